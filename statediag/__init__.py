@@ -1,0 +1,6 @@
+"""State diagrams and exact analysis for agents that learn to use working memory."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi and load on first use, so that commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .graph.build import state_graph as state_graph
+from .graph.graph import StateGraph as StateGraph
+from .memories.memory import Memory as Memory
+from .specs import load_memory as load_memory
+from .specs import load_task as load_task
+from .support.errors import InputError as InputError
+from .tasks.define import Outcome as Outcome
+from .tasks.define import define_task as define_task
+from .tasks.task import Task as Task

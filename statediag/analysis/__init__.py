@@ -1,0 +1,1 @@
+"""Exact answers about a state graph: aliasing, returns and policies."""

@@ -1,0 +1,147 @@
+"""Options that several commands share, and the printing of a result."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import statediag as sd
+from statediag.support.results import Result
+
+if TYPE_CHECKING:
+    from statediag.graph.graph import StateGraph
+    from statediag.tasks.task import Task
+
+_TASK, _MEMORY = "Task", "Memory"
+
+TaskArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="TASK",
+        help="A built-in such as tmaze:delay=3; a .toml, .json or .pomdp file; or file.py:name.",
+    ),
+]
+TimeLimit = Annotated[float, typer.Option(help="Seconds for the searches; bounds if they stop.")]
+
+
+def option(help: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    """A typer option in a panel of the help."""
+    return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
+
+
+def grouped(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorator: replace each named parameter by a group's options, and pass what it returns.
+
+    A group that has the option of the same name as the function's, or as another group's,
+    shares it.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        own = inspect.signature(function).parameters
+        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        merged: dict[str, inspect.Parameter] = {}
+        for name, parameter in own.items():
+            merged |= members.get(name, {name: parameter})
+
+        @functools.wraps(function)
+        def call(**given: Any) -> Any:
+            made = {n: group(**{k: given[k] for k in members[n]}) for n, group in groups.items()}
+            return function(**{name: given[name] for name in own if name not in made}, **made)
+
+        keywords = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in merged.values()]
+        call.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        call.__annotations__ = {p.name: p.annotation for p in keywords}
+        return call
+
+    return decorate
+
+
+def task_options(
+    task: TaskArgument,
+    discount: Annotated[float | None, option("Replace the task's discount.", panel=_TASK)] = None,
+    step_cost: Annotated[
+        float | None, option("Charge this for each step that does not end.", panel=_TASK)
+    ] = None,
+    observe_start: Annotated[
+        bool, option("Show a .pomdp start state's observation.", "--observe-start", panel=_TASK)
+    ] = False,
+    max_states: Annotated[
+        int | None, option("Refuse more states than this (5,000,000).", panel=_TASK)
+    ] = None,
+) -> "Task":
+    """TASK and its adjustments."""
+    return sd.load_task(
+        task,
+        discount=discount,
+        step_cost=step_cost,
+        observe_start=observe_start,
+        max_states=max_states,
+    )
+
+
+def _repeated(help: str, metavar: str) -> Any:
+    return option(f"{help} Repeatable.", panel=_MEMORY, metavar=metavar)
+
+
+@grouped(task=task_options)
+def graph_options(
+    task: "Task",
+    memory: Annotated[
+        str, option("A built-in such as gated, or file.py:name.", "-m", "--memory", panel=_MEMORY)
+    ] = "none",
+    composed: Annotated[
+        bool, option("Take a task and a memory action in each step.", "--composed", panel=_MEMORY)
+    ] = False,
+    memory_cost: Annotated[
+        float | None, option("The cost of a memory action.", panel=_MEMORY)
+    ] = None,
+    freeze: Annotated[
+        list[str] | None, _repeated("Forbid memory actions at an observation or percept.", "WHERE")
+    ] = None,
+    freeze_choices: Annotated[
+        bool, option("Freeze wherever the task offers a choice.", "--freeze-choices", panel=_MEMORY)
+    ] = False,
+    force: Annotated[
+        list[str] | None, _repeated("Demand a memory action there.", "WHERE:ACTION")
+    ] = None,
+    forbid: Annotated[list[str] | None, _repeated("Forbid an action there.", "WHERE:ACTION")] = None,
+    attend: Annotated[
+        list[str] | None, _repeated("Let memory store only these features, or none.", "FEATURE")
+    ] = None,
+    demand_comparison: Annotated[
+        bool, option("Allow a choice only after compare.", "--demand-comparison", panel=_MEMORY)
+    ] = False,
+    max_states: Annotated[
+        int | None, option("Refuse more states than this (5,000,000).", panel=_TASK)
+    ] = None,
+) -> "StateGraph":
+    """TASK, -m MEMORY and the restrictions."""
+    return sd.state_graph(
+        task,
+        memory,
+        composed=composed,
+        memory_cost=memory_cost,
+        freeze=freeze or (),
+        freeze_choices=freeze_choices,
+        force=force or (),
+        forbid=forbid or (),
+        attend=attend,
+        demand_comparison=demand_comparison,
+        max_states=max_states,
+    )
+
+
+def printing(command: Callable[..., Result]) -> Callable[..., None]:
+    """Decorator: add `--json`, and print the result that the command returns."""
+
+    @grouped(result=command)
+    def run(
+        result: Result,
+        as_json: Annotated[bool, option("Print one JSON object.", "--json")] = False,
+    ) -> None:
+        print(result.to_json() if as_json else result.report())
+
+    run.__doc__ = command.__doc__
+    return run

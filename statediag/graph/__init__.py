@@ -1,0 +1,1 @@
+"""The reachable product of a task and a memory."""

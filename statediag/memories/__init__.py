@@ -1,0 +1,1 @@
+"""Memories, and restrictions on the actions that a percept allows."""

@@ -1,0 +1,61 @@
+"""A memory: a pure description over hashable contents, which knows no task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from statediag.support.chance import Chance
+from statediag.tasks.observation import Observation
+
+EMPTY = "_"  # how a slot with nothing in it is shown
+
+
+def describe_contents(contents: Hashable) -> str:
+    """Contents as diagrams show them: `_` for None, and a tuple's parts side by side."""
+    if isinstance(contents, tuple):
+        return ", ".join(map(describe_contents, contents)) or EMPTY
+    return EMPTY if contents is None else str(contents)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Memory:
+    """A working memory. Wherever contents are returned, a dict of probabilities may be instead.
+
+    Parameters
+    ----------
+    initial
+        The contents at the start of an episode.
+    actions
+        From (contents, observation) to a dict that gives each memory action its new contents.
+    update
+        From (contents, observation, task action, reward, next observation) to new contents. It
+        is free, and is applied last on every task action that does not end the episode.
+    visible
+        From contents to the part that the agent sees. By default it sees all.
+    name, describe
+        What reports call the memory, and its contents (whole or visible).
+    reads_observations
+        False promises that `actions` and `update` ignore observations, which is faster.
+    for_features
+        For a memory with a slot per feature: from the most features in any observation to the
+        memory of that size.
+
+    Examples
+    --------
+    >>> Memory(name="latch", initial=None, actions=lambda held, seen: {"store": held or seen})
+    Memory latch
+    """
+
+    initial: Chance = None
+    actions: Callable[[Any, Observation], Mapping[str, Chance]] | None = None
+    update: Callable[[Any, Observation, str, float, Observation], Chance] | None = None
+    visible: Callable[[Any], Hashable] | None = None
+    name: str = "memory"
+    describe: Callable[[Any], str] = describe_contents
+    reads_observations: bool = True
+    for_features: Callable[[int], Memory] | None = None
+
+    def __repr__(self) -> str:
+        return f"Memory {self.name}"

@@ -1,0 +1,1 @@
+"""Whether TD learning will succeed, how soon and why, without running an agent."""

@@ -1,0 +1,74 @@
+"""Array loops that run as plain Python on small inputs and through numba on large ones.
+
+Loading numba takes longer than a small job does, and compiling takes far longer, so one source
+serves both ways. Kernels and their helpers see only arrays, scalars and named tuples of those.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+INTERPRETED_WORK = 150_000  # inner-loop turns: about the time that loading numba takes
+
+_helpers: dict[Callable[..., Any], bool] = {}  # whether numba has been told of each
+_compiling = threading.Lock()
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a plain function as one that kernels may call, by its bare name."""
+    _helpers[function] = False
+    return function
+
+
+def _helpers_of(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
+    for name in function.__code__.co_names:
+        called = function.__globals__.get(name)
+        if isinstance(called, FunctionType) and called in _helpers and called is not function:
+            yield called
+            yield from _helpers_of(called)
+
+
+class Kernel(Generic[P, R]):
+    """Decorator: a loop over arrays, available as `python`, `compiled` or `sized(work)`."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.python = function
+        self._compiled: Callable[P, R] | None = None
+        self._work = 0.0
+
+    @property
+    def compiled(self) -> Callable[P, R]:
+        """The numba version. It releases the interpreter lock and is cached on disk."""
+        with _compiling:
+            if self._compiled is None:
+                self._compiled = self._compile()
+        return self._compiled
+
+    def sized(self, work: float) -> Callable[P, R]:
+        """The quicker version for about `work` inner-loop turns, counting earlier calls."""
+        self._work += work
+        if self._compiled is not None:
+            return self._compiled
+        return self.python if self._work <= INTERPRETED_WORK else self.compiled
+
+    def _compile(self) -> Callable[P, R]:
+        import numba
+        from numba.extending import register_jitable
+
+        helpers = set(_helpers_of(self.python))
+        for function in helpers:
+            if not _helpers[function]:
+                register_jitable(error_model="numpy", forceinline=True)(function)
+                _helpers[function] = True
+        # Numba's cache watches only the kernel's own file, so the name carries the others.
+        files = sorted({function.__code__.co_filename for function in helpers})
+        digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files))
+        self.python.__qualname__ += "_" + digest.hexdigest()[:8]
+        jit = numba.njit(cache=True, nogil=True, error_model="numpy")
+        return cast("Callable[P, R]", jit(self.python))

@@ -1,0 +1,41 @@
+"""Numbering of users' hashable values, and the names that they are shown by."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from statediag.support.errors import InputError
+
+LONGEST_NAME = 2000
+
+
+class Numbering(dict[Hashable, int]):
+    """Gives each new value the next number, and a name that no other value has."""
+
+    def __init__(self, kind: str, describe: Callable[[Any], object] = str) -> None:
+        super().__init__()
+        self.values_in_order: list[Any] = []
+        self._kind = kind
+        self._describe = describe
+        self._names: dict[str, None] = {}
+
+    def __missing__(self, value: Hashable) -> int:
+        name = str(self._describe(value))
+        index = len(self)
+        # Values that grow without end would fill the machine long before any count is reached.
+        if len(name) > LONGEST_NAME:
+            raise InputError(
+                f"after {index:,} others, the {self._kind} {name[:40]!r}... has a name of over "
+                f"{LONGEST_NAME:,} characters. If it grows at every step, bound it; if not, "
+                "shorten it with describe=."
+            )
+        while name in self._names:
+            name = f"{name} #{index}"
+        self._names[name] = None
+        self.values_in_order.append(value)
+        self[value] = index
+        return index
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The values' names, in the order of their numbers."""
+        return tuple(self._names)

@@ -1,0 +1,56 @@
+"""Checking of keyword options against their annotations, with errors fit for users."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, ParamSpec, TypeVar
+
+from pydantic import ConfigDict, Field, ValidationError, validate_call
+
+from statediag.support.errors import InputError, unknown
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+_CONFIG = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, defer_build=True)
+
+
+def spelled(name: str) -> str:
+    """A Python name as the command line spells it."""
+    return name.replace("_", "-")
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """Decorator: convert and check the arguments, raising `InputError` for a bad one."""
+    validated = validate_call(config=_CONFIG)(function)
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return validated(*args, **kwargs)
+        except ValidationError as error:
+            raise _explained(error, function) from None
+
+    return call
+
+
+def _explained(error: ValidationError, function: Callable[..., object]) -> InputError:
+    names = [spelled(name) for name in inspect.signature(function).parameters]
+    place = spelled(function.__name__)
+    first = error.errors()[0]
+    where = first["loc"][0]
+    option = names[where] if isinstance(where, int) and where < len(names) else spelled(str(where))
+    if first["type"] == "unexpected_keyword_argument":
+        return unknown("option", option, names, place)
+    if first["type"].startswith("missing"):
+        return InputError(f"{place}: the option {option} is missing. Give it a value.")
+    wishes = [
+        problem["msg"].removeprefix("Input should be ")
+        for problem in error.errors()
+        if problem["loc"][0] == where
+    ]
+    wanted = " or ".join(dict.fromkeys(wishes))
+    return InputError(f"{place}: {option} is {first['input']!r}, but should be {wanted}.")

@@ -1,0 +1,50 @@
+"""What every result can do: explain itself, and turn into JSON or a table."""
+
+from __future__ import annotations
+
+import html
+import json
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result(ABC):
+    """Base of the frozen results. Declare subclasses with `@dataclass(frozen=True, repr=False)`."""
+
+    @abstractmethod
+    def report(self) -> str:
+        """A short explanation in plain text, as the command line prints it."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values, with None for what does not exist."""
+
+    def to_json(self) -> str:
+        """The object that `--json` prints."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A table: unless a result says otherwise, one row of its single values."""
+        import pandas as pd
+
+        items = self.to_dict().items()
+        return pd.DataFrame([{k: v for k, v in items if not isinstance(v, dict | list)}])
+
+    def __repr__(self) -> str:
+        return self.report()
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{html.escape(self.report())}</pre>'
+
+
+def number(value: float | None) -> str:
+    """A return as reports show it."""
+    return "none" if value is None else f"{value + 0.0:.6g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 state" or "1,200 states"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Tasks: their compiled form, the ways to state one, and the built-in ones."""

@@ -1,0 +1,112 @@
+"""A task, compiled to labelled arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statediag.support.arrays import Floats, Ints, owners
+from statediag.support.errors import InputError
+from statediag.support.results import Result, counted, number
+from statediag.tasks.observation import Observation
+
+END = -1  # stands where a next state would, when the episode ends
+NO_LABEL = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Task(Result):
+    """A partially observable task over its reachable states. Make one with `define_task`.
+
+    State `s` has the rows `first_row[s]:first_row[s + 1]`, one for each action, and row `r` has
+    the outcomes `first_outcome[r]:first_outcome[r + 1]`. States that share an observation list
+    the same actions in the same order.
+    """
+
+    name: str
+    discount: float
+    state_names: tuple[str, ...]
+    observations: tuple[Observation, ...]
+    action_names: tuple[str, ...]
+    label_names: tuple[str, ...]
+    start: Floats  # (states,) probability of starting there
+    observation: Ints  # (states,) index into observations
+    first_row: Ints  # (states + 1,)
+    row_action: Ints  # (rows,) index into action_names
+    first_outcome: Ints  # (rows + 1,)
+    next_state: Ints  # (outcomes,) or END
+    probability: Floats  # (outcomes,) all above zero
+    reward: Floats  # (outcomes,)
+    label: Ints  # (outcomes,) index into label_names, or NO_LABEL
+
+    def __post_init__(self) -> None:
+        if not 0 < self.discount <= 1:
+            raise InputError(
+                f"{self.name}: the discount is {self.discount}. Give one above 0 and at most 1."
+            )
+
+    @property
+    def states(self) -> int:
+        """The number of task states."""
+        return len(self.state_names)
+
+    @cached_property
+    def reward_scale(self) -> float:
+        """R, the largest absolute reward (1 if there is no reward), which defaults follow."""
+        return float(np.abs(self.reward).max()) or 1.0
+
+    @cached_property
+    def endless(self) -> bool:
+        """Whether no outcome ends the episode."""
+        return not (self.next_state == END).any()
+
+    @cached_property
+    def row_state(self) -> Ints:
+        """The state that each row belongs to."""
+        return owners(self.first_row)
+
+    @cached_property
+    def outcome_row(self) -> Ints:
+        """The row that each outcome belongs to."""
+        return owners(self.first_outcome)
+
+    @cached_property
+    def example_state(self) -> Ints:
+        """For each observation, a state that shows it."""
+        examples = np.empty(len(self.observations), np.int64)
+        examples[self.observation] = np.arange(self.states)
+        return examples
+
+    def actions_at(self, observation: int) -> tuple[str, ...]:
+        """The names of the actions that an observation offers."""
+        state = self.example_state[observation]
+        rows = self.row_action[self.first_row[state] : self.first_row[state + 1]]
+        return tuple(self.action_names[action] for action in rows.tolist())
+
+    def adjusted(self, *, discount: float | None = None, step_cost: float | None = None) -> Task:
+        """The task with another discount, or with a cost added to every step that goes on."""
+        task = self if discount is None else replace(self, discount=float(discount))
+        if not step_cost:
+            return task
+        if not 0 < step_cost < np.inf:
+            raise InputError(f"The step cost is {step_cost}. Give a number of 0 or more.")
+        return replace(task, reward=self.reward - step_cost * (self.next_state != END))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "task": self.name,
+            "states": self.states,
+            "observations": len(self.observations),
+            "actions": len(self.action_names),
+            "discount": self.discount,
+        }
+
+    def report(self) -> str:
+        return (
+            f"Task {self.name}: {counted(self.states, 'state')}, "
+            f"{counted(len(self.observations), 'observation')}, "
+            f"{counted(len(self.action_names), 'action')}, discount {number(self.discount)}"
+        )

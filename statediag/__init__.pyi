@@ -1,3 +1,8 @@
+from .analysis.evaluate import evaluate as evaluate
+from .analysis.evaluate import evaluate_many as evaluate_many
+from .analysis.named_policy import define_policy as define_policy
+from .analysis.policy import Policy as Policy
+from .analysis.policy import StochasticPolicy as StochasticPolicy
 from .graph.build import state_graph as state_graph
 from .graph.graph import StateGraph as StateGraph
 from .memories.memory import Memory as Memory

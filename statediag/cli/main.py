@@ -4,10 +4,12 @@ import sys
 
 import typer
 
+from statediag.cli.evaluate import evaluate
 from statediag.cli.options import printing
 from statediag.support.errors import InputError
 
 COMMANDS = {
+    "evaluate": evaluate,
 }
 
 app = typer.Typer(

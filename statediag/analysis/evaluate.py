@@ -1,0 +1,258 @@
+"""The exact return of a policy, or of thousands at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statediag.analysis.chain import (
+    EXISTS,
+    LARGE_BLOCK,
+    LARGEST_BLOCK,
+    MEMORY_LOOP,
+    NEVER_ENDS,
+    UNSET,
+    Chain,
+    Options,
+    link_up,
+    reach,
+    solve_chain,
+)
+from statediag.analysis.policy import AnyPolicy, Policy, checked_choices, walking_work
+from statediag.graph.graph import GraphArrays, StateGraph
+from statediag.support.arrays import Floats, Ints, owners
+from statediag.support.errors import InputError
+from statediag.support.kernels import Kernel, helper
+from statediag.support.limits import allowed, too_large
+from statediag.support.results import Result, number
+from statediag.tasks.task import NO_LABEL
+
+_REASONS = {
+    UNSET: "it has no action at {percept!r}, which it reaches",
+    MEMORY_LOOP: "it can take memory actions forever, from {state!r}",
+    NEVER_ENDS: "it can fail to end, from {state!r}, and the discount is 1",
+}
+_REMEMBERED_CHOICES = 2_000_000
+_PATHS_SHOWN = 4
+_RESIDUAL = 1e-13
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Result):
+    """What a policy earns. Where it has no return, the numbers are None and `reason` says why.
+
+    Counts are expectations per episode, each step weighted by its discount.
+    """
+
+    policy: AnyPolicy
+    value: float | None  # the return, net of the cost of memory actions
+    task_return: float | None
+    memory_actions: float | None
+    task_actions: float | None
+    reason: str | None
+    status: int  # EXISTS, UNSET, MEMORY_LOOP or NEVER_ENDS
+    states: Ints  # those reached, breadth first
+    visits: Floats | None  # of each reached state
+
+    @cached_property
+    def label_rates(self) -> dict[str, float]:
+        """How often each labelled outcome occurs."""
+        graph = self.policy.graph
+        if self.visits is None or not graph.task.label_names:
+            return {}
+        visits = np.zeros(graph.states)
+        visits[self.states] = self.visits
+        states, choices, shares = self.policy.pairs()
+        edges = graph.edges(states, choices)
+        flow = (visits[states] * shares)[edges.pair] * graph.arrays.probability[edges.outcome]
+        label = graph.arrays.label[edges.outcome]
+        named = label != NO_LABEL
+        rates = np.bincount(label[named], flow[named], len(graph.task.label_names))
+        return dict(zip(graph.task.label_names, map(float, rates), strict=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "return": self.value,
+            "task_return": self.task_return,
+            "memory_actions": self.memory_actions,
+            "task_actions": self.task_actions,
+            "reason": self.reason,
+            "reached_states": len(self.states),
+            "label_rates": self.label_rates,
+            "policy": self.policy.to_dict(),
+        }
+
+    def report(self) -> str:
+        paths = self.policy.trajectories(most=_PATHS_SHOWN).lines()
+        policy = "\n  ".join([f"{self.policy.report()}\nTrajectories, by probability", *paths])
+        if self.value is None:
+            return f"{policy}\nIt has no return: {self.reason}."
+        graph = self.policy.graph
+        counts = {"task actions": self.task_actions, "memory actions": self.memory_actions}
+        shown = ", ".join(f"{k} {number(v)}" for k, v in (counts | self.label_rates).items())
+        without = f" ({number(self.task_return)} without the cost of memory actions)"
+        return (
+            f"{policy}\n"
+            f"Return {number(self.value)}{without * (self.value != self.task_return)}.\n"
+            f"Per episode{', discounted' * (graph.task.discount < 1)}: {shown}."
+        )
+
+
+class Returns(NamedTuple):
+    """What each of many policies earns, with NaN where it has no return."""
+
+    value: Floats
+    task_return: Floats
+    memory_actions: Floats
+    task_actions: Floats
+    status: Ints  # EXISTS, UNSET, MEMORY_LOOP or NEVER_ENDS
+
+
+def evaluate(policy: AnyPolicy) -> Evaluation:
+    """The exact return of a deterministic or stochastic policy.
+
+    Memory actions are not discounted. A policy that can take them forever, or at discount 1 can
+    fail to end, has no return.
+
+    Parameters
+    ----------
+    policy
+        From `define_policy`, `best_policy` or a run.
+    """
+    if not isinstance(policy, AnyPolicy):
+        raise InputError(
+            f"evaluate needs a policy, not a {type(policy).__name__}. Make one with define_policy."
+        )
+    graph = policy.graph
+    chain, (status, state, visits) = chain_of(policy)
+    if status == LARGE_BLOCK:
+        status, visits = EXISTS, solve_sparse(chain, chain.start, transposed=True)
+    if status != EXISTS:
+        percept = graph.percept_name(graph.arrays.percept[state])
+        reason = _REASONS[status].format(state=graph.state_name(state), percept=percept)
+        return Evaluation(policy, None, None, None, None, reason, status, chain.state, None)
+    reward, writes, moves = (float(visits @ x) for x in (chain.reward, chain.writes, chain.moves))
+    value = reward - graph.memory_cost * writes
+    return Evaluation(policy, value, reward, writes, moves, None, status, chain.state, visits)
+
+
+def evaluate_many(graph: StateGraph, choices: Ints) -> Returns:
+    """The exact returns of deterministic policies, given as (policies, percepts) choices.
+
+    Policies that agree wherever they go are solved once.
+    """
+    choices = checked_choices(graph, choices, 2)
+    totals, status = np.full((len(choices), 3), np.nan), np.zeros(len(choices), np.int64)
+    twin = np.arange(len(choices))
+    kernel = _evaluate_rows.sized(10 * walking_work(graph) * min(len(choices), 20) + choices.size)
+    kernel(graph.arrays, choices, totals, status, twin)
+    for row in np.flatnonzero(status == LARGE_BLOCK):
+        alone = evaluate(Policy(graph, choices[row]))
+        status[row] = alone.status
+        totals[row] = alone.task_return, alone.memory_actions, alone.task_actions
+    reward, writes, moves = totals[twin].T
+    return Returns(reward - graph.memory_cost * writes, reward, writes, moves, status[twin])
+
+
+def chain_of(policy: AnyPolicy) -> tuple[Chain, tuple[int, int, Floats]]:
+    """A policy's chain, and what `solve_chain` finds for it."""
+    graph, most = policy.graph, allowed("stored outcomes")
+    spread = len(policy.options.choice) / graph.percepts
+    kernel = _evaluate_one.sized(10 * walking_work(graph) * spread)
+    links, chain, found = kernel(graph.arrays, policy.options, most)
+    if links > most:
+        raise too_large(f"The policy on {graph.title}", links, "stored outcomes")
+    return chain, found
+
+
+def solve_sparse(chain: Chain, known: Floats, *, transposed: bool) -> Floats:
+    """The x with x = known + P x for the chain's links P: values, or if transposed, visits."""
+    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse.linalg import bicgstab, splu
+
+    size, count = len(known), chain.first[-1]
+    target, weight = chain.target[:count], chain.weight[:count]
+    leaving = chain.leak + np.bincount(owners(chain.first), weight, size)
+    system = diags_array(leaving) - csr_array((weight, target, chain.first), shape=(size, size))
+    system = system.T if transposed else system
+    # Iteration suits well-mixed chains, whose factors would fill in; factoring suits long ones.
+    with np.errstate(all="ignore"):
+        found, _ = bicgstab(system, known, known.mean() + known, rtol=_RESIDUAL / 10, maxiter=300)
+        error = np.abs(known - system @ found).sum()
+    if not error <= 10 * _RESIDUAL * np.abs(known).sum():
+        found = splu(system.tocsc()).solve(known)
+    return np.asarray(found, np.float64)
+
+
+@Kernel
+def _evaluate_one(
+    arrays: GraphArrays, options: Options, most_links: int
+) -> tuple[int, Chain, tuple[int, int, Floats]]:
+    place = np.full(len(arrays.percept), -1, np.int32)
+    queue = np.empty(len(place), np.int32)
+    reached, links = reach(arrays, options, place, queue)
+    if links > most_links:  # an empty policy stands in, and the caller refuses
+        options = Options(np.zeros_like(options.first), options.choice, options.weight)
+    chain = link_up(arrays, options, place, queue[:reached].copy(), min(links, most_links))
+    return links, chain, solve_chain(chain, LARGEST_BLOCK)
+
+
+# The policies solved so far form a tree: each node is a choice at the next percept that the
+# choices above it lead to. A leaf names the policy that was solved, in place of a child.
+_PERCEPT, _CHOICE, _CHILD, _SIBLING = range(4)
+
+
+@helper
+def _descend(tree: Ints, choice: Ints) -> tuple[int, int]:
+    """The last node that `choice` agrees with, and its depth."""
+    node, depth = 0, 0
+    while tree[node, _CHILD] > 0:
+        child = tree[node, _CHILD]
+        while child and choice[tree[child, _PERCEPT]] != tree[child, _CHOICE]:
+            child = tree[child, _SIBLING]
+        if not child:
+            break
+        node, depth = child, depth + 1
+    return node, depth
+
+
+@Kernel
+def _evaluate_rows(
+    arrays: GraphArrays, choices: Ints, totals: Floats, status: Ints, twin: Ints
+) -> None:
+    percepts = choices.shape[1]
+    place = np.full(len(arrays.percept), -1, np.int32)
+    queue, met_by = np.empty(len(place), np.int32), np.full(percepts, -1, np.int64)
+    first, certain = np.arange(percepts + 1), np.ones(percepts)
+    tree, nodes = np.zeros((min(choices.size, _REMEMBERED_CHOICES) + 1, 4), np.int32), 1
+    for row in range(len(choices)):
+        node, depth = _descend(tree, choices[row])
+        if tree[node, _CHILD] < 0:
+            twin[row] = -1 - tree[node, _CHILD]
+            continue
+        options = Options(first, choices[row], certain)
+        reached, links = reach(arrays, options, place, queue)
+        chain = link_up(arrays, options, place, queue[:reached], links)
+        status[row], _, visits = solve_chain(chain, LARGEST_BLOCK)
+        if status[row] == EXISTS:
+            reward, writes, moves = 0.0, 0.0, 0.0
+            for here in range(reached):
+                reward += visits[here] * chain.reward[here]
+                writes += visits[here] * chain.writes[here]
+                moves += visits[here] * chain.moves[here]
+            totals[row, 0], totals[row, 1], totals[row, 2] = reward, writes, moves
+        if nodes + min(reached, percepts) > len(tree):
+            continue
+        for here in range(reached):
+            percept = arrays.percept[queue[here]]
+            if met_by[percept] != row:
+                met_by[percept] = row
+                depth -= 1
+                if depth < 0:
+                    tree[nodes, _PERCEPT], tree[nodes, _CHOICE] = percept, choices[row, percept]
+                    tree[nodes, _SIBLING], tree[node, _CHILD] = tree[node, _CHILD], nodes
+                    node, nodes = nodes, nodes + 1
+        tree[node, _CHILD] = -1 - row

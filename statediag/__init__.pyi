@@ -5,6 +5,7 @@ from .analysis.policy import Policy as Policy
 from .analysis.policy import StochasticPolicy as StochasticPolicy
 from .graph.build import state_graph as state_graph
 from .graph.graph import StateGraph as StateGraph
+from .learner import Learner as Learner
 from .memories.memory import Memory as Memory
 from .specs import load_memory as load_memory
 from .specs import load_task as load_task

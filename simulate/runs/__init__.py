@@ -1,0 +1,1 @@
+"""Running agents, and what a run holds."""

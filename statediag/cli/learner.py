@@ -1,0 +1,36 @@
+"""The LEARNER options."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import statediag as sd
+from statediag.cli.options import option
+
+if TYPE_CHECKING:
+    from statediag.learner import Learner
+
+
+def _setting(help: str, *names: str) -> Any:
+    return option(help, *names, panel="Learner (R is the task's largest absolute reward)")
+
+
+def learner_options(
+    algorithm: Annotated[str, _setting("q, watkins, sarsa, actor-critic or td.")] = "q",
+    trace: Annotated[float, _setting("λ. With q, this is Peng's Q(λ).")] = 0.0,
+    replacing: Annotated[bool, _setting("Replacing traces.", "--replacing")] = False,
+    alpha: Annotated[float, _setting("The learning rate.")] = 0.2,
+    alpha_decay: Annotated[float, _setting("Divide alpha by 1 + this × episodes.")] = 0.0,
+    actor_alpha: Annotated[float | None, _setting("An actor's learning rate (alpha).")] = None,
+    temperature: Annotated[float | None, _setting("Of the softmax (1e-5 R).")] = None,
+    epsilon: Annotated[float, _setting("Explore ε-greedily instead.")] = 0.0,
+    exploration_decay: Annotated[
+        float, _setting("Divide temperature and epsilon by 1 + this × episodes.")
+    ] = 0.0,
+    q0: Annotated[float | None, _setting("Initial value (highest observable value + R).")] = None,
+    noise: Annotated[float | None, _setting("Uniform noise on initial values (0.01 R).")] = None,
+    episodes: Annotated[int | None, _setting("Episodes for each agent (5,000).")] = None,
+    steps: Annotated[int | None, _setting("Steps for each agent, in place of episodes.")] = None,
+    max_steps: Annotated[int | None, _setting("Cut an episode here (1,000 or more).")] = None,
+    tolerance: Annotated[float | None, _setting("Converged within this (0.01 R).")] = None,
+) -> "Learner":
+    """LEARNER."""
+    return sd.Learner(**locals())

@@ -12,4 +12,11 @@ from .specs import load_task as load_task
 from .support.errors import InputError as InputError
 from .tasks.define import Outcome as Outcome
 from .tasks.define import define_task as define_task
+from .tasks.noisy import define_noisy_task as define_noisy_task
+from .tasks.pomdp import read_pomdp as read_pomdp
+from .tasks.puzzles import hidden_turn as hidden_turn
+from .tasks.puzzles import lure as lure
+from .tasks.puzzles import short_corridor as short_corridor
+from .tasks.ring import ring as ring
 from .tasks.task import Task as Task
+from .tasks.taskfile import read_task_file as read_task_file

@@ -1,0 +1,165 @@
+"""Task files: TOML or JSON, with one schema."""
+
+import re
+import reprlib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from statediag.support.chance import normalised
+from statediag.support.documents import read_document
+from statediag.support.errors import InputError, unknown
+from statediag.support.files import PathLike
+from statediag.tasks.define import Outcome
+from statediag.tasks.noisy import define_noisy_task
+from statediag.tasks.observation import SYMBOL
+from statediag.tasks.task import Task
+
+FORMAT = 1  # raised only by a change that earlier releases would misread
+
+_FRACTION = re.compile(r"(\d{1,15}) */ *([1-9]\d{0,14})")
+_WANTED = {
+    "model_type": "a table of keys",
+    "dict_type": "a table of keys",
+    "float_type": "a number",
+    "string_type": "text",
+}
+
+
+def _fraction(value: Any) -> Any:
+    match = _FRACTION.fullmatch(value) if isinstance(value, str) else None
+    return int(match[1]) / int(match[2]) if match else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_chances(value: Any) -> Any:
+    return {value: 1.0} if isinstance(value, str | int) else value
+
+
+def _as_features(value: Any) -> Any:
+    return value if isinstance(value, dict) else {SYMBOL: value}
+
+
+def _as_sights(value: Any) -> Any:
+    """A table that holds a decimal or a fraction gives probabilities, as `start` does."""
+    if isinstance(value, dict) and any(isinstance(_fraction(p), float) for p in value.values()):
+        return [{"shows": symbol, "p": p} for symbol, p in value.items()]
+    return value if isinstance(value, list) else [{"shows": value}]
+
+
+_Number = Annotated[float, Field(strict=True)]
+_Probability = Annotated[float, Field(strict=True, ge=0, le=1), BeforeValidator(_fraction)]
+_Name = Annotated[str, Field(min_length=1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+class _Outcome(_Table):
+    to: _Name | None = None
+    reward: _Number = 0.0
+    p: _Probability = 1.0
+    label: _Name | None = None
+
+
+class _Sight(_Table):
+    shows: Annotated[dict[_Name, str], Field(min_length=1), BeforeValidator(_as_features)]
+    p: _Probability = 1.0
+
+
+class _State(_Table):
+    observation: Annotated[list[_Sight], BeforeValidator(_as_sights)]
+    actions: dict[_Name, Annotated[list[_Outcome], BeforeValidator(_as_list)]] = {}
+
+
+class _File(_Table):
+    format: Annotated[int, Field(strict=True, ge=1)] = FORMAT
+    name: _Name | None = None
+    discount: Annotated[_Number, Field(gt=0, le=1)] = 1.0
+    start: Annotated[dict[_Name, _Probability], BeforeValidator(_as_chances)]
+    states: dict[_Name, _State]
+
+
+def read_task_file(path: PathLike) -> Task:
+    """Read a task from a `.toml` or `.json` file."""
+    file = _validated(read_document(path), str(path))
+    _check(file, str(path))
+    states = file.states
+    return define_noisy_task(
+        start=file.start,
+        observe=lambda state: [(sight.shows, sight.p) for sight in states[state].observation],
+        actions=lambda state: {
+            action: [Outcome(o.to, o.reward, o.p, o.label) for o in outcomes]
+            for action, outcomes in states[state].actions.items()
+        },
+        discount=file.discount,
+        name=file.name or Path(path).name,
+    )
+
+
+def _validated(data: Any, source: str) -> _File:
+    version = data.get("format") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(
+            f"{source} is in a later format than this release reads ({FORMAT}). Upgrade statediag."
+        )
+    try:
+        return _File.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and its spelling is the better clue.
+        problem = min(error.errors(), key=lambda p: p["type"] != "extra_forbidden")
+    kind, where = problem["type"], problem["loc"]
+    if kind == "extra_forbidden":
+        table = {1: _File, 3: _State, 5: _Sight, 6: _Outcome}[len(where)]
+        raise unknown("key", where[-1], table.model_fields, _place(source, data, where[:-1]))
+    if kind == "missing":
+        raise InputError(f"{_place(source, data, where[:-1])}: {where[-1]!r} is missing. Add it.")
+    wanted = _WANTED.get(kind) or problem["msg"].removeprefix("Input should be ")
+    if kind.endswith("too_short"):
+        wanted = "something that is not empty"
+    raise InputError(
+        f"{_place(source, data, where)}: found {reprlib.repr(problem['input'])}. Give {wanted}."
+    )
+
+
+def _place(source: str, data: Any, where: tuple[int | str, ...]) -> str:
+    """The path of keys to a value, without the steps that only the schema's long forms have."""
+    path = ""
+    for step in where:
+        if isinstance(data, dict) and step in data:
+            path, data = f"{path}.{step}", data[step]
+        elif isinstance(data, list) and isinstance(step, int):
+            path, data = f"{path}, item {step + 1}", data[step]
+    return f"{source}, {path[1:]}" if path else source
+
+
+def _check(file: _File, source: str) -> None:
+    """Check every state, since a mistake can be the very reason why one is never reached."""
+
+    def check(place: str, targets: list[str | None], probabilities: list[float]) -> None:
+        for target in targets:
+            if target is not None and target not in file.states:
+                raise unknown("state", target, file.states, f"{source}, {place}")
+        try:
+            normalised(probabilities)
+        except InputError as error:
+            raise InputError(f"{source}, {place}: {error}") from None
+
+    check("start", list(file.start), list(file.start.values()))
+    for name, state in file.states.items():
+        if not state.actions:
+            raise InputError(
+                f"{source}, states.{name}: it has no action. Give it one; to end the episode, "
+                "leave `to` out of the outcome that leads here."
+            )
+        check(f"states.{name}.observation", [], [sight.p for sight in state.observation])
+        for action, outcomes in state.actions.items():
+            place = f"states.{name}.actions.{action}"
+            check(place, [o.to for o in outcomes], [o.p for o in outcomes])

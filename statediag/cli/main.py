@@ -5,11 +5,15 @@ import sys
 import typer
 
 from statediag.cli.evaluate import evaluate
+from statediag.cli.export import export
+from statediag.cli.listing import list_builtins
 from statediag.cli.options import printing
 from statediag.support.errors import InputError
 
 COMMANDS = {
     "evaluate": evaluate,
+    "export": export,
+    "list": list_builtins,
 }
 
 app = typer.Typer(

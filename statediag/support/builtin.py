@@ -1,42 +1,40 @@
 """What the built-in tasks and memories have in common."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import Annotated, Any, ClassVar, ParamSpec, Protocol, TypeVar
+
+from pydantic import Field
 
 from statediag.support.limits import allowed, too_large
-from statediag.support.options import checked, spelled
+from statediag.support.options import checked, spec_name
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+
+class _NamedDataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def name(self) -> str: ...
+
+
+# A spec reads a name such as 2 as a number.
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 P = ParamSpec("P")
-Named = TypeVar("Named", bound="DataclassInstance")
+Named = TypeVar("Named", bound=_NamedDataclass)
 
 
 def builtin(function: Callable[P, Named]) -> Callable[P, Named]:
-    """Decorator: check the options, and name the result by its spec, such as `ring:size=6`."""
-    parameters = inspect.signature(function).parameters
+    """Decorator: check the options, and add those given to the name, as in `ring:size=6`."""
 
     @functools.wraps(function)
     def named(*args: P.args, **options: P.kwargs) -> Named:
-        changed = [
-            spelled(name) if options[name] is True else f"{spelled(name)}={_text(options[name])}"
-            for name, parameter in parameters.items()
-            if options.get(name, parameter.default) != parameter.default
-        ]
-        spec = spelled(function.__name__) + (f":{','.join(changed)}" if changed else "")
-        return replace(function(*args, **options), name=spec)
+        made = function(*args, **options)
+        _, colon, given = spec_name(function, options).partition(":")
+        return replace(made, name=made.name + colon + given)
 
     return checked(named)
-
-
-def _text(value: object) -> str:
-    return (
-        "false" if value is False else f"{value:.12g}" if isinstance(value, float) else str(value)
-    )
 
 
 def refuse_past(name: str, count: int, what: str) -> None:

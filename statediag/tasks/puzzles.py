@@ -15,13 +15,15 @@ def graded(correct: bool, *, to: Hashable = None, wrong: float = -1.0) -> Outcom
     return Outcome(to, 1.0 if correct else wrong, label="correct" if correct else "wrong")
 
 
-def _two_turns(exits: dict[str, Outcome]) -> Task:
+def _two_turns(name: str, exits: dict[str, Outcome]) -> Task:
     def actions(state: int) -> Actions:
         if state == 0:
             return {"left": Outcome(1), "right": Outcome(2), **exits}
         return {"left": graded(state == 1), "right": graded(False)}
 
-    return define_task(start=0, observe=lambda state: "B" if state else "A", actions=actions)
+    return define_task(
+        start=0, observe=lambda state: "B" if state else "A", actions=actions, name=name
+    )
 
 
 @builtin
@@ -30,7 +32,7 @@ def hidden_turn() -> Task:
 
     Both turns from `A` lead to a state that shows `B`. Left then left pays 1, all else -1.
     """
-    return _two_turns({})
+    return _two_turns("hidden-turn", {})
 
 
 @builtin
@@ -42,7 +44,7 @@ def lure(*, reward: float = 0.0) -> Task:
     reward
         What leaving at the start pays.
     """
-    return _two_turns({"exit": Outcome(reward=reward, label="exit")})
+    return _two_turns("lure", {"exit": Outcome(reward=reward, label="exit")})
 
 
 @builtin
@@ -60,6 +62,7 @@ def short_corridor() -> Task:
         start=0,
         observe=lambda cell: "corridor",
         actions=lambda cell: {"left": move(cell, -1), "right": move(cell, 1)},
+        name="short-corridor",
     )
 
 
@@ -85,4 +88,5 @@ def recall(*, length: Annotated[int, Field(ge=2)] = 3) -> Task:
         observe=lambda state: "buttons",
         actions=lambda state: {f"press {n}": press(*state, n) for n in range(1, length + 1)},
         describe=lambda state: f"{state[0]} pressed" + ("" if state[1] else ", spoilt"),
+        name="recall",
     )

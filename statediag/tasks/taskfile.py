@@ -2,6 +2,8 @@
 
 import re
 import reprlib
+from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,8 +15,8 @@ from statediag.support.errors import InputError, unknown
 from statediag.support.files import PathLike
 from statediag.tasks.define import Outcome
 from statediag.tasks.noisy import define_noisy_task
-from statediag.tasks.observation import SYMBOL
-from statediag.tasks.task import Task
+from statediag.tasks.observation import SYMBOL, Observation
+from statediag.tasks.task import END, NO_LABEL, Task
 
 FORMAT = 1  # raised only by a change that earlier releases would misread
 
@@ -44,16 +46,19 @@ def _as_features(value: Any) -> Any:
     return value if isinstance(value, dict) else {SYMBOL: value}
 
 
+def _gives_chances(table: Mapping[str, Any]) -> bool:
+    """Whether an observation's table holds probabilities, as `start` does, and not features."""
+    return any(isinstance(_fraction(value), float) for value in table.values())
+
+
 def _as_sights(value: Any) -> Any:
-    """A table that holds a decimal or a fraction gives probabilities, as `start` does."""
-    if isinstance(value, dict) and any(isinstance(_fraction(p), float) for p in value.values()):
+    if isinstance(value, dict) and _gives_chances(value):
         return [{"shows": symbol, "p": p} for symbol, p in value.items()]
     return value if isinstance(value, list) else [{"shows": value}]
 
 
 _Number = Annotated[float, Field(strict=True)]
 _Probability = Annotated[float, Field(strict=True, ge=0, le=1), BeforeValidator(_fraction)]
-_Name = Annotated[str, Field(min_length=1)]
 
 
 class _Table(BaseModel):
@@ -63,28 +68,28 @@ class _Table(BaseModel):
 
 
 class _Outcome(_Table):
-    to: _Name | None = None
+    to: str | None = None
     reward: _Number = 0.0
     p: _Probability = 1.0
-    label: _Name | None = None
+    label: str | None = None
 
 
 class _Sight(_Table):
-    shows: Annotated[dict[_Name, str], Field(min_length=1), BeforeValidator(_as_features)]
+    shows: Annotated[dict[str, str], Field(min_length=1), BeforeValidator(_as_features)]
     p: _Probability = 1.0
 
 
 class _State(_Table):
     observation: Annotated[list[_Sight], BeforeValidator(_as_sights)]
-    actions: dict[_Name, Annotated[list[_Outcome], BeforeValidator(_as_list)]] = {}
+    actions: dict[str, Annotated[list[_Outcome], BeforeValidator(_as_list)]] = {}
 
 
 class _File(_Table):
     format: Annotated[int, Field(strict=True, ge=1)] = FORMAT
-    name: _Name | None = None
+    name: str | None = None
     discount: Annotated[_Number, Field(gt=0, le=1)] = 1.0
-    start: Annotated[dict[_Name, _Probability], BeforeValidator(_as_chances)]
-    states: dict[_Name, _State]
+    start: Annotated[dict[str, _Probability], BeforeValidator(_as_chances)]
+    states: dict[str, _State]
 
 
 def read_task_file(path: PathLike) -> Task:
@@ -163,3 +168,38 @@ def _check(file: _File, source: str) -> None:
         for action, outcomes in state.actions.items():
             place = f"states.{name}.actions.{action}"
             check(place, [o.to for o in outcomes], [o.p for o in outcomes])
+
+
+def task_document(task: Task) -> dict[str, Any]:
+    """What a task file for `task` holds, as plain tables and lists."""
+    names = task.state_names
+    columns = (task.next_state, task.reward, task.probability, task.label)
+    outcomes = [
+        ({} if to == END else {"to": names[to]})
+        | ({"reward": reward} if reward else {})
+        | ({} if p == 1 else {"p": min(p, 1.0)})
+        | ({} if label == NO_LABEL else {"label": task.label_names[label]})
+        for to, reward, p, label in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+    shown = [_written(observation) for observation in task.observations]
+    states = [{"observation": shown[seen], "actions": {}} for seen in task.observation.tolist()]
+    rows = zip(task.row_state.tolist(), task.row_action.tolist(), strict=True)
+    for (state, action), (a, b) in zip(rows, pairwise(task.first_outcome.tolist()), strict=True):
+        given = outcomes[a] if b == a + 1 else outcomes[a:b]
+        states[state]["actions"][task.action_names[action]] = given
+    return {
+        "format": FORMAT,
+        "name": task.name,
+        "discount": task.discount,
+        "start": {
+            name: min(p, 1.0) for name, p in zip(names, task.start.tolist(), strict=True) if p
+        },
+        "states": dict(zip(names, states, strict=True)),
+    }
+
+
+def _written(observation: Observation) -> Any:
+    features = dict(observation.features)
+    if list(features) == [SYMBOL]:
+        return str(observation)
+    return [{"shows": features}] if _gives_chances(features) else features

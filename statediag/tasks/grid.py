@@ -1,0 +1,202 @@
+"""Grid mazes, typed as text."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from statediag.support.builtin import builtin
+from statediag.support.errors import InputError
+from statediag.support.files import PathLike, read_text
+from statediag.support.options import Probability, checked
+from statediag.tasks.define import Outcome, define_task
+from statediag.tasks.task import Task
+
+_WALL, _FLOOR, _START, _GOAL, _TRAP = "#", ".", "S", "G", "X"
+_SAME_AS = str.maketrans(" sgx", _FLOOR + _START + _GOAL + _TRAP)
+_COMMENT, _NEXT_LAYOUT = ";", "---"
+_STEPS = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
+
+
+class _Cell(NamedTuple):
+    layout: int
+    row: int
+    column: int
+
+    def moved(self, down: int, across: int) -> "_Cell":
+        return _Cell(self.layout, self.row + down, self.column + across)
+
+    @property
+    def position(self) -> str:
+        return f"r{self.row}c{self.column}"
+
+
+@checked
+def grid_maze(
+    drawing: str,
+    *,
+    sees: Literal["walls", "position", "nothing"] = "walls",
+    discount: Annotated[float, Field(gt=0, le=1)] = 0.95,
+    step_cost: Annotated[float, Field(ge=0)] = 0.0,
+    slip: Probability = 0.0,
+    goal: float = 1.0,
+    trap: float = -1.0,
+    name: str = "maze",
+) -> Task:
+    """A maze from its drawing, with the actions north, east, south and west.
+
+    Parameters
+    ----------
+    drawing
+        Rows of one length that begin and end with a wall, `#`. Floor is `.` or a space, `S` is
+        a start (with none, all the floor is), `G` a goal and `X` a trap. Any other letter or
+        digit is a sign, which is all that the agent sees there. Drawings separated by `---` are
+        layouts, of which each episode picks one without showing which.
+    sees
+        What plain floor shows: the walls around it, its position, or nothing.
+    discount, step_cost
+        The cost is charged for each step that does not end the episode.
+    slip
+        The chance that a move goes to one side or the other instead.
+    goal, trap
+        The rewards for entering them, which ends the episode.
+    name
+        What reports call the maze.
+    """
+    layouts = _layouts(drawing, name)
+    marks = {cell: mark for layout in layouts for cell, mark in layout.items()}
+    ends = {_GOAL: (goal, "goal"), _TRAP: (trap, "trap")}
+
+    def enter(cell: _Cell, down: int, across: int, p: float) -> Outcome:
+        target = cell.moved(down, across)
+        if end := ends.get(marks.get(target, _WALL)):
+            return Outcome(None, end[0], p, end[1])
+        return Outcome(target if target in marks else cell, 0.0 - step_cost, p)
+
+    def move(cell: _Cell, down: int, across: int) -> Outcome | list[Outcome]:
+        ahead = enter(cell, down, across, 1 - slip)
+        if not slip:
+            return ahead
+        return [ahead, enter(cell, across, down, slip / 2), enter(cell, -across, -down, slip / 2)]
+
+    def observe(cell: _Cell) -> str:
+        if marks[cell] not in (_FLOOR, _START):
+            return f"sign {marks[cell]}"
+        if sees != "walls":
+            return cell.position if sees == "position" else "floor"
+        walls = [way[0].upper() for way, step in _STEPS.items() if cell.moved(*step) not in marks]
+        return f"walls {''.join(walls)}" if walls else "no walls"
+
+    starts = [_starts(layout, f"{name}, layout {n}") for n, layout in enumerate(layouts, 1)]
+    return define_task(
+        start={cell: 1 / (len(cells) * len(starts)) for cells in starts for cell in cells},
+        observe=observe,
+        actions=lambda cell: {way: move(cell, *step) for way, step in _STEPS.items()},
+        describe=lambda cell: cell.position + f" in {cell.layout + 1}" * (len(layouts) > 1),
+        discount=discount,
+        name=name,
+    )
+
+
+def _layouts(drawing: str, name: str) -> list[dict[_Cell, str]]:
+    """For each layout, the mark on each cell that is not a wall."""
+    layouts: list[dict[_Cell, str]] = [{}]
+    row = width = 0
+    for number, text in enumerate(drawing.split("\n"), 1):
+        line = text.strip()
+        if line.startswith(_NEXT_LAYOUT) and not line.strip("-"):
+            layouts.append({})
+            row = 0
+        elif line and not line.startswith(_COMMENT):
+            width = width if row else len(line)
+            _check_row(line, width, f"{name}, line {number}")
+            for column, mark in enumerate(line.translate(_SAME_AS)):
+                if mark != _WALL:
+                    layouts[-1][_Cell(len(layouts) - 1, row, column)] = mark
+            row += 1
+    return layouts
+
+
+def _check_row(line: str, width: int, place: str) -> None:
+    if not line[0] == line[-1] == _WALL:
+        raise InputError(
+            f"{place}: {line[:40]!r} is not a row of the maze. Begin and end a row with {_WALL}, "
+            f"begin a comment with {_COMMENT}, and write a setting as 'name = value'."
+        )
+    for mark in line:
+        if not mark.isalnum() and mark not in (_WALL, _FLOOR, " "):
+            raise InputError(f"{place}: {mark!r} means nothing here. Use # . S G X or a letter.")
+    if len(line) != width:
+        raise InputError(
+            f"{place}: this row has {len(line)} cells and the first has {width}. Make them equal."
+        )
+
+
+def _starts(layout: dict[_Cell, str], place: str) -> list[_Cell]:
+    if _GOAL not in layout.values():
+        raise InputError(f"{place}: there is no goal. Mark a cell with {_GOAL}.")
+    marked = [cell for cell, mark in layout.items() if mark == _START]
+    starts = marked or [cell for cell, mark in layout.items() if mark not in (_GOAL, _TRAP)]
+    if not starts:
+        raise InputError(f"{place}: there is nowhere to start. Mark a cell with {_START}.")
+    return starts
+
+
+def read_maze(path: PathLike) -> Task:
+    """Read a `.maze` file: a drawing, and lines such as `slip = 0.1` that set `grid_maze` options."""
+    lines = read_text(path).split("\n")
+    settings: dict[str, Any] = {}
+    for index, line in enumerate(lines):
+        key, equals, value = line.partition(_COMMENT)[0].partition("=")
+        if equals and not key.strip().startswith(_WALL):
+            key = key.strip().lower().replace("-", "_")
+            if key in settings:
+                raise InputError(f"{path}, line {index + 1}: {key} is set twice. Keep one.")
+            settings[key] = value.strip().strip("\"'")
+            lines[index] = ""
+    name = settings.pop("name", Path(path).name)
+    try:
+        return replace(grid_maze("\n".join(lines), **settings), name=name)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@builtin
+def cheese() -> Task:
+    """Find the cheese in eleven cells, seeing only the nearby walls (McCallum 1993).
+
+    The start is anywhere, the cheese pays 1 and ends the episode, and the discount is 0.95.
+    """
+    drawing = """
+        #######
+        #.....#
+        #.#.#.#
+        #.#G#.#
+        #######
+    """
+    return grid_maze(drawing, name="cheese")
+
+
+@builtin
+def heaven_hell() -> Task:
+    """Walk away to ask a priest which arm is heaven, then go there (Geffner and Bonet 1998).
+
+    The agent sees its position. Heaven pays 1 and hell -1, and the discount is 0.99.
+    """
+    drawing = """
+        #######
+        #G...X#
+        ###.###
+        ###S###
+        ###..L#
+        #######
+        ---
+        #######
+        #X...G#
+        ###.###
+        ###S###
+        ###..R#
+        #######
+    """
+    return grid_maze(drawing, sees="position", discount=0.99, name="heaven-hell")

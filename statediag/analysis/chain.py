@@ -1,14 +1,13 @@
 """The Markov chain that a policy makes of the states it reaches, and its expected visits.
 
-Everything here is a kernel helper. Visits are found one strongly connected block at a time, by
-the subtraction-free elimination of Grassmann, Taksar and Heyman (1985), which stays accurate
-however rarely a loop is left.
+Everything here is a kernel helper. A chain is solved one strongly connected block at a time.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from statediag.analysis.elimination import Links, factorised, gather_values, spread_visits
 from statediag.graph.graph import GraphArrays
 from statediag.support.arrays import Bools, Floats, Ints
 from statediag.support.kernels import helper
@@ -32,10 +31,7 @@ class Chain(NamedTuple):
 
     state: Ints  # (reached,) its number in the graph
     start: Floats  # (reached,)
-    first: Ints  # (reached + 1,) into target and weight
-    target: Ints
-    weight: Floats
-    leak: Floats  # (reached,) what ends or is discounted away in one step
+    links: Links
     reward: Floats  # (reached,) the expected task reward
     writes: Floats  # (reached,) the probability of a memory action
     moves: Floats  # (reached,) the probability of a task action
@@ -97,20 +93,22 @@ def link_up(arrays: GraphArrays, options: Options, place: Ints, states: Ints, li
                 reward[here] += chance * arrays.reward[outcome]
                 kept = arrays.row_discount[row] if following >= 0 else 0.0
                 leak[here] += chance * (1.0 - kept)
-                if following >= 0 and following != state:
+                if following >= 0:
                     target[count], weight[count] = place[following], chance * kept
                     count += 1
         first[here + 1] = count
     for state in states:
         place[state] = -1
-    return Chain(states, start, first, target, weight, leak, reward, writes, moves, unset)
+    linked = Links(first, target, weight, leak, np.full(1, 10.0 * links + 40.0 * size))
+    return Chain(states, start, linked, reward, writes, moves, unset)
 
 
 @helper
 def strong_blocks(first: Ints, target: Ints) -> tuple[Ints, Ints]:
     """The nodes ordered so that links lead only onwards or within a block, and block lengths.
 
-    A block's length stands at the position of its first node. This is Tarjan's algorithm.
+    A block's length stands at the positions of its first and last nodes. Negative targets are
+    ignored. This is Tarjan's algorithm.
     """
     size = len(first) - 1
     order, length = np.empty(size, np.int64), np.zeros(size, np.int64)
@@ -129,11 +127,11 @@ def strong_blocks(first: Ints, target: Ints) -> tuple[Ints, Ints]:
                 number[node] = low[node] = opened
             if cursor[node] < first[node + 1]:
                 other = target[cursor[node]]
-                if number[other] == 0:
+                if other >= 0 and number[other] == 0:
                     depth += 1
                     path[depth] = other
                 else:
-                    low[node] = min(low[node], low[other])
+                    low[node] = low[node] if other < 0 else min(low[node], low[other])
                     cursor[node] += 1
                 continue
             depth -= 1
@@ -143,87 +141,81 @@ def strong_blocks(first: Ints, target: Ints) -> tuple[Ints, Ints]:
                     opened, finished = opened - 1, finished - 1
                     order[finished] = order[opened]
                     low[order[finished]] = size + 1
-                length[finished] = members
+                length[finished] = length[finished + members - 1] = members
     return order, length
 
 
 @helper
-def _eliminate(block: Floats, leaving: Floats, inflow: Floats) -> None:
-    """Turn `inflow` into the visits of a block, given what leaves it from each state."""
-    for last in range(len(inflow) - 1, -1, -1):
-        onward = block[last]
-        lowest = 0
-        while lowest < last and onward[lowest] == 0.0:
-            lowest += 1
-        out = leaving[last]
-        for other in range(lowest, last):
-            out += onward[other]
-        for other in range(last):
-            inflow[other] += inflow[last] * onward[other] / out
-            if block[other, last] != 0.0:
-                share = block[other, last] / out
-                leaving[other] += share * leaving[last]
-                changed, added = block[other, lowest:last], onward[lowest:last]
-                for column in range(last - lowest):
-                    changed[column] += share * added[column]
-        leaving[last] = out
-    for state in range(len(inflow)):
-        for other in range(state):
-            inflow[state] += inflow[other] * block[other, state]
-        inflow[state] /= leaving[state]
+def positions(order: Ints) -> Ints:
+    """Where each node stands in `order`."""
+    position = np.empty(len(order), np.int64)
+    for index in range(len(order)):
+        position[order[index]] = index
+    return position
 
 
 @helper
-def _solve_block(chain: Chain, members: Ints, position: Ints, visits: Floats) -> None:
-    """Replace what flows into each member, in `visits`, by its visits."""
-    size, base = len(members), position[members[0]]
-    block, leaving, inflow = np.zeros((size, size)), np.empty(size), np.empty(size)
-    for index in range(size):
-        here = members[index]
-        leaving[index], inflow[index] = chain.leak[here], visits[here]
-        for link in range(chain.first[here], chain.first[here + 1]):
-            other = position[chain.target[link]] - base
-            if other < size:
-                block[index, other] += chain.weight[link]
-            else:
-                leaving[index] += chain.weight[link]
-    _eliminate(block, leaving, inflow)
-    for index in range(size):
-        visits[members[index]] = inflow[index]
+def _leaving(links: Links, members: Ints, position: Ints) -> float:
+    """The total weight that leaves a block in one step from each of its members."""
+    total, last = 0.0, position[members[-1]]
+    for here in members:
+        total += links.leak[here]
+        for link in range(links.first[here], links.first[here + 1]):
+            total += links.weight[link] if position[links.target[link]] > last else 0.0
+    return total
 
 
 @helper
 def solve_chain(chain: Chain, largest_block: int) -> tuple[int, int, Floats]:
     """What was found (EXISTS...), the graph state to blame if any, and the discounted visits."""
-    visits = chain.start.copy()
+    links, visits = chain.links, chain.start.copy()
     for here in range(len(visits)):
         if chain.unset[here]:
             return UNSET, int(chain.state[here]), visits
-    order, length = strong_blocks(chain.first, chain.target)
-    position = np.empty(len(order), np.int64)
-    for index in range(len(order)):
-        position[order[index]] = index
-    found, begin = EXISTS, 0
+    order, length = strong_blocks(links.first, links.target)
+    position, found, begin = positions(order), EXISTS, 0
     while begin < len(order):
-        end = begin + length[begin]
-        leaving, moves = 0.0, 0.0
-        for index in range(begin, end):
-            here = order[index]
-            leaving, moves = leaving + chain.leak[here], moves + chain.moves[here]
-            for link in range(chain.first[here], chain.first[here + 1]):
-                leaving += chain.weight[link] if position[chain.target[link]] >= end else 0.0
+        members, here = order[begin : begin + length[begin]], order[begin]
+        leaving = _leaving(links, members, position)
         if leaving == 0.0:
-            return NEVER_ENDS if moves else MEMORY_LOOP, int(chain.state[order[end - 1]]), visits
-        if end - begin == 1:
-            visits[order[begin]] /= leaving
-        elif end - begin > largest_block:
-            found = LARGE_BLOCK
+            found = MEMORY_LOOP
+            for member in members:
+                found = NEVER_ENDS if chain.moves[member] else found
+            return found, int(chain.state[here]), visits
+        if len(members) == 1:
+            visits[here] /= leaving
+            for link in range(links.first[here], links.first[here + 1]):
+                if links.target[link] != here:
+                    visits[links.target[link]] += visits[here] * links.weight[link]
         elif found == EXISTS:
-            _solve_block(chain, order[begin:end], position, visits)
-        for index in range(begin, end):
-            here = order[index]
-            for link in range(chain.first[here], chain.first[here + 1]):
-                if position[chain.target[link]] >= end:
-                    visits[chain.target[link]] += visits[here] * chain.weight[link]
-        begin = end
+            factors = factorised(links, members, position, largest_block)
+            if len(factors.example):
+                spread_visits(links, members, factors, visits)
+            else:
+                found = LARGE_BLOCK
+        begin += len(members)
     return found, -1, visits
+
+
+@helper
+def solve_values(links: Links, values: Floats, largest_block: int) -> bool:
+    """Turn each state's reward into its value. False if a block is too large or is never left."""
+    order, length = strong_blocks(links.first, links.target)
+    position, end = positions(order), len(order)
+    while end > 0:
+        members, here = order[end - length[end - 1] : end], order[end - 1]
+        leaving = _leaving(links, members, position)
+        if leaving == 0.0:
+            return False
+        if len(members) == 1:
+            for link in range(links.first[here], links.first[here + 1]):
+                if links.target[link] != here:
+                    values[here] += links.weight[link] * values[links.target[link]]
+            values[here] /= leaving
+        else:
+            factors = factorised(links, members, position, largest_block)
+            if not len(factors.example):
+                return False
+            gather_values(links, members, factors, values)
+        end -= len(members)
+    return True

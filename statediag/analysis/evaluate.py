@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from statediag.analysis.chain import (
     reach,
     solve_chain,
 )
+from statediag.analysis.elimination import Links
 from statediag.analysis.policy import AnyPolicy, Policy, checked_choices, walking_work
 from statediag.graph.graph import GraphArrays, StateGraph
 from statediag.support.arrays import Floats, Ints, owners
@@ -36,6 +38,7 @@ _REASONS = {
     NEVER_ENDS: "it can fail to end, from {state!r}, and the discount is 1",
 }
 _REMEMBERED_CHOICES = 2_000_000
+_LARGEST_INTERPRETED = 40
 _PATHS_SHOWN = 4
 _RESIDUAL = 1e-13
 
@@ -129,7 +132,7 @@ def evaluate(policy: AnyPolicy) -> Evaluation:
     graph = policy.graph
     chain, (status, state, visits) = chain_of(policy)
     if status == LARGE_BLOCK:
-        status, visits = EXISTS, solve_sparse(chain, chain.start, transposed=True)
+        status, visits = EXISTS, solve_sparse(chain.links, chain.start, transposed=True)
     if status != EXISTS:
         percept = graph.percept_name(graph.arrays.percept[state])
         reason = _REASONS[status].format(state=graph.state_name(state), percept=percept)
@@ -148,7 +151,7 @@ def evaluate_many(graph: StateGraph, choices: Ints) -> Returns:
     totals, status = np.full((len(choices), 3), np.nan), np.zeros(len(choices), np.int64)
     twin = np.arange(len(choices))
     kernel = _evaluate_rows.sized(10 * walking_work(graph) * min(len(choices), 20) + choices.size)
-    kernel(graph.arrays, choices, totals, status, twin)
+    kernel(graph.arrays, choices, totals, status, twin, _largest(kernel))
     for row in np.flatnonzero(status == LARGE_BLOCK):
         alone = evaluate(Policy(graph, choices[row]))
         status[row] = alone.status
@@ -162,21 +165,31 @@ def chain_of(policy: AnyPolicy) -> tuple[Chain, tuple[int, int, Floats]]:
     graph, most = policy.graph, allowed("stored outcomes")
     spread = len(policy.options.choice) / graph.percepts
     kernel = _evaluate_one.sized(10 * walking_work(graph) * spread)
-    links, chain, found = kernel(graph.arrays, policy.options, most)
+    links, chain, found = kernel(graph.arrays, policy.options, most, _largest(kernel))
+    if found[0] == LARGE_BLOCK and _largest(kernel) < LARGEST_BLOCK:
+        links, chain, found = _evaluate_one.compiled(
+            graph.arrays, policy.options, most, LARGEST_BLOCK
+        )
     if links > most:
         raise too_large(f"The policy on {graph.title}", links, "stored outcomes")
     return chain, found
 
 
-def solve_sparse(chain: Chain, known: Floats, *, transposed: bool) -> Floats:
-    """The x with x = known + P x for the chain's links P: values, or if transposed, visits."""
+def _largest(kernel: object) -> int:
+    """The largest block for this version of a kernel: elimination is cubic."""
+    return _LARGEST_INTERPRETED if isinstance(kernel, FunctionType) else LARGEST_BLOCK
+
+
+def solve_sparse(links: Links, known: Floats, *, transposed: bool) -> Floats:
+    """The x with x = known + P x for the links P: values, or if transposed, visits."""
     from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import bicgstab, splu
 
-    size, count = len(known), chain.first[-1]
-    target, weight = chain.target[:count], chain.weight[:count]
-    leaving = chain.leak + np.bincount(owners(chain.first), weight, size)
-    system = diags_array(leaving) - csr_array((weight, target, chain.first), shape=(size, size))
+    size, source = len(known), owners(links.first)
+    weight = np.where(links.target == source, 0, links.weight)
+    leaving = links.leak + np.bincount(source, weight, size)
+    onward = csr_array((weight, links.target, links.first), shape=(size, size))
+    system = diags_array(leaving) - onward
     system = system.T if transposed else system
     # Iteration suits well-mixed chains, whose factors would fill in; factoring suits long ones.
     with np.errstate(all="ignore"):
@@ -189,7 +202,7 @@ def solve_sparse(chain: Chain, known: Floats, *, transposed: bool) -> Floats:
 
 @Kernel
 def _evaluate_one(
-    arrays: GraphArrays, options: Options, most_links: int
+    arrays: GraphArrays, options: Options, most_links: int, largest_block: int
 ) -> tuple[int, Chain, tuple[int, int, Floats]]:
     place = np.full(len(arrays.percept), -1, np.int32)
     queue = np.empty(len(place), np.int32)
@@ -197,7 +210,7 @@ def _evaluate_one(
     if links > most_links:  # an empty policy stands in, and the caller refuses
         options = Options(np.zeros_like(options.first), options.choice, options.weight)
     chain = link_up(arrays, options, place, queue[:reached].copy(), min(links, most_links))
-    return links, chain, solve_chain(chain, LARGEST_BLOCK)
+    return links, chain, solve_chain(chain, largest_block)
 
 
 # The policies solved so far form a tree: each node is a choice at the next percept that the
@@ -221,7 +234,7 @@ def _descend(tree: Ints, choice: Ints) -> tuple[int, int]:
 
 @Kernel
 def _evaluate_rows(
-    arrays: GraphArrays, choices: Ints, totals: Floats, status: Ints, twin: Ints
+    arrays: GraphArrays, choices: Ints, totals: Floats, status: Ints, twin: Ints, largest_block: int
 ) -> None:
     percepts = choices.shape[1]
     place = np.full(len(arrays.percept), -1, np.int32)
@@ -236,7 +249,7 @@ def _evaluate_rows(
         options = Options(first, choices[row], certain)
         reached, links = reach(arrays, options, place, queue)
         chain = link_up(arrays, options, place, queue[:reached], links)
-        status[row], _, visits = solve_chain(chain, LARGEST_BLOCK)
+        status[row], _, visits = solve_chain(chain, largest_block)
         if status[row] == EXISTS:
             reward, writes, moves = 0.0, 0.0, 0.0
             for here in range(reached):

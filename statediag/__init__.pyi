@@ -9,6 +9,7 @@ from .graph.export import to_gymnasium as to_gymnasium
 from .graph.graph import StateGraph as StateGraph
 from .learner import Learner as Learner
 from .listing import list_builtins as list_builtins
+from .memories.action import Action as Action
 from .memories.beside import beside as beside
 from .memories.bit import bit as bit
 from .memories.episodic import episodic as episodic
@@ -20,6 +21,7 @@ from .memories.history import last_action as last_action
 from .memories.history import last_reward as last_reward
 from .memories.history import queue as queue
 from .memories.memory import Memory as Memory
+from .memories.restrictions import Restriction as Restriction
 from .specs import load_memory as load_memory
 from .specs import load_task as load_task
 from .support.errors import InputError as InputError

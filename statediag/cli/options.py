@@ -106,7 +106,9 @@ def graph_options(
     force: Annotated[
         list[str] | None, _repeated("Demand a memory action there.", "WHERE:ACTION")
     ] = None,
-    forbid: Annotated[list[str] | None, _repeated("Forbid an action there.", "WHERE:ACTION")] = None,
+    forbid: Annotated[
+        list[str] | None, _repeated("Forbid an action there.", "WHERE:ACTION")
+    ] = None,
     attend: Annotated[
         list[str] | None, _repeated("Let memory store only these features, or none.", "FEATURE")
     ] = None,

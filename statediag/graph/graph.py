@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from statediag.memories.action import Action
-from statediag.support.arrays import Bools, Floats, Ints, ranges
+from statediag.support.arrays import Bools, Floats, Ints, examples, ranges
 from statediag.support.results import Result, counted
 from statediag.tasks.task import NO_LABEL, Task
 
@@ -132,9 +132,7 @@ class StateGraph(Result):
     @cached_property
     def example_state(self) -> Ints:
         """For each percept, the first state that has it."""
-        examples = np.empty(self.percepts, np.int64)
-        examples[self.arrays.percept[::-1]] = np.arange(self.states)[::-1]
-        return examples
+        return examples(self.arrays.percept)
 
     @cached_property
     def entry_action(self) -> Ints:

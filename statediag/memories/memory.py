@@ -11,6 +11,13 @@ from statediag.tasks.observation import Observation
 
 EMPTY = "_"  # how a slot with nothing in it is shown
 
+Slots = tuple[Any, ...]
+
+
+def with_slot(held: Slots, slot: int, value: Hashable) -> Slots:
+    """The slots with one of them overwritten."""
+    return (*held[:slot], value, *held[slot + 1 :])
+
 
 def describe_contents(contents: Hashable) -> str:
     """Contents as diagrams show them: `_` for None, and a tuple's parts side by side."""

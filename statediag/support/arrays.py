@@ -28,3 +28,38 @@ def ranges(first: Ints, lengths: Ints) -> Ints:
     starts = offsets(lengths)
     indices: Ints = np.arange(starts[-1]) + np.repeat(first - starts[:-1], lengths)
     return indices
+
+
+def row_classes(matrix: NDArray[Any]) -> Ints:
+    """For each row of a matrix, a number from 0 up that exactly the equal rows share."""
+    order = np.lexsort(matrix.T)
+    ordered = matrix[order]
+    classes = np.zeros(len(matrix), np.int64)
+    classes[order[1:]] = np.cumsum((ordered[1:] != ordered[:-1]).any(axis=1))
+    return classes
+
+
+def run_classes(values: NDArray[Any], first: Ints, lengths: Ints) -> Ints:
+    """`row_classes` for the runs `values[first[i]:first[i] + lengths[i]]`, none of them empty."""
+    classes = np.empty(len(first), np.int64)
+    used = 0
+    for length in np.flatnonzero(np.bincount(lengths)):
+        runs = np.flatnonzero(lengths == length)
+        classes[runs] = used + row_classes(values[first[runs, None] + np.arange(length)])
+        used = classes[runs].max() + 1
+    return classes
+
+
+def examples(classes: Ints) -> Ints:
+    """For each class numbered from 0 up, the first item in it."""
+    first = np.empty(int(classes.max(initial=-1)) + 1, np.int64)
+    first[classes[::-1]] = np.arange(len(classes))[::-1]
+    return first
+
+
+def renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes in rising order, and each item's position among them."""
+    if codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    present = np.bincount(codes) > 0  # no sorting where the codes are dense
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]

@@ -16,7 +16,8 @@ class Numbering(dict[Hashable, int]):
         self.values_in_order: list[Any] = []
         self._kind = kind
         self._describe = describe
-        self._names: dict[str, None] = {}
+        self._names: list[str] = []
+        self._taken: set[str] = set()
 
     def __missing__(self, value: Hashable) -> int:
         name = str(self._describe(value))
@@ -28,12 +29,17 @@ class Numbering(dict[Hashable, int]):
                 f"{LONGEST_NAME:,} characters. If it grows at every step, bound it; if not, "
                 "shorten it with describe=."
             )
-        while name in self._names:
+        while name in self._taken:
             name = f"{name} #{index}"
-        self._names[name] = None
+        self._names.append(name)
+        self._taken.add(name)
         self.values_in_order.append(value)
         self[value] = index
         return index
+
+    def name(self, number: int) -> str:
+        """The name of the value with this number."""
+        return self._names[number]
 
     @property
     def names(self) -> tuple[str, ...]:

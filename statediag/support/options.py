@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError, validate_call
@@ -21,6 +21,16 @@ _CONFIG = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, defer_bu
 def spelled(name: str) -> str:
     """A Python name as the command line spells it."""
     return name.replace("_", "-")
+
+
+def spec_name(function: Callable[..., object], given: Mapping[str, object]) -> str:
+    """The spec, such as `tmaze:delay=3,identical`, of a built-in called with these arguments."""
+    options = [
+        spelled(name) if given[name] is True else f"{spelled(name)}={given[name]}"
+        for name, parameter in inspect.signature(function).parameters.items()
+        if given[name] != parameter.default
+    ]
+    return spelled(function.__name__) + (":" if options else "") + ",".join(options)
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:

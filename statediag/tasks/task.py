@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from statediag.support.arrays import Floats, Ints, owners
+from statediag.support.arrays import Floats, Ints, examples, owners
 from statediag.support.errors import InputError
 from statediag.support.results import Result, counted, number
 from statediag.tasks.observation import Observation
@@ -76,9 +76,7 @@ class Task(Result):
     @cached_property
     def example_state(self) -> Ints:
         """For each observation, a state that shows it."""
-        examples = np.empty(len(self.observations), np.int64)
-        examples[self.observation] = np.arange(self.states)
-        return examples
+        return examples(self.observation)
 
     def actions_at(self, observation: int) -> tuple[str, ...]:
         """The names of the actions that an observation offers."""

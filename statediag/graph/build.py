@@ -1,0 +1,119 @@
+"""From a task, a memory and restrictions to their state graph."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+
+from statediag.graph.enumeration import Enumeration
+from statediag.graph.graph import StateGraph
+from statediag.graph.table import MemoryTable
+from statediag.memories.memory import Memory
+from statediag.memories.restrictions import Restriction, named_restrictions
+from statediag.specs import load_memory, load_task
+from statediag.support.errors import InputError, unknown
+from statediag.support.limits import limited_to
+from statediag.tasks.task import END, Task
+
+TaskLike = str | os.PathLike[str] | Task | StateGraph
+MemoryLike = str | Memory | None
+
+
+def state_graph(
+    task: TaskLike,
+    memory: MemoryLike = None,
+    *,
+    composed: bool = False,
+    memory_cost: float | None = None,
+    freeze: str | Iterable[str] = (),
+    freeze_choices: bool = False,
+    force: str | Iterable[str] = (),
+    forbid: str | Iterable[str] = (),
+    attend: str | Iterable[str] | None = None,
+    demand_comparison: bool = False,
+    restrictions: Sequence[Restriction] = (),
+    max_states: int | None = None,
+) -> StateGraph:
+    """Enumerate the (task state, memory contents) pairs that some policy can reach.
+
+    Parameters
+    ----------
+    task, memory
+        Objects, or specs as on the command line. A `StateGraph` is returned as it is.
+    composed
+        Whether each step is a task action together with a memory action or "keep".
+    memory_cost
+        By default 0 if composed, else the smallest cost of a step that does not end the episode,
+        else a hundredth of the largest absolute reward.
+    freeze, freeze_choices
+        Forbid memory actions at these places, or wherever the task offers several actions. A
+        place is an observation, a `feature=value`, `*`, or one of those followed by `| memory`.
+    force, forbid
+        Each `place:action`. A forced memory action must be taken while it would change memory.
+    attend
+        The features that memory may store, for actions named `gate <feature>`.
+    demand_comparison
+        Allow a choice among task actions only after the `compare` action.
+    restrictions
+        Further rules of your own, applied last.
+    max_states
+        Refuse a larger graph than this; 5,000,000 by default.
+
+    Examples
+    --------
+    >>> state_graph("tmaze", "gated")
+    tmaze with gated memory: 10 states, 8 percepts, 26 transitions
+    """
+    if isinstance(task, StateGraph):
+        switches = (
+            composed,
+            freeze,
+            freeze_choices,
+            force,
+            forbid,
+            demand_comparison,
+            restrictions,
+        )
+        if any(switches) or any(given is not None for given in (memory, memory_cost, attend)):
+            raise InputError(
+                f"The state graph of {task.title} already has its memory and restrictions. "
+                "To change them, start again from graph.task."
+            )
+        return task
+    with limited_to(max_states):
+        task = load_task(task)
+        memory = load_memory(memory)
+        if memory.for_features:
+            memory = memory.for_features(max(len(shown.features) for shown in task.observations))
+        rules = named_restrictions(
+            task, freeze, freeze_choices, force, forbid, attend, demand_comparison
+        )
+        cost = _memory_cost(task, composed, memory_cost)
+        enumeration = Enumeration(MemoryTable(task, memory, [*rules, *restrictions], composed))
+        enumeration.run()
+    _check_names(enumeration.table)
+    return enumeration.graph(cost)
+
+
+def _memory_cost(task: Task, composed: bool, given: float | None) -> float:
+    if given is not None:
+        if not 0 <= given < math.inf:
+            raise InputError(
+                f"The memory cost is {given}. Give a number of 0 or more, such as 0.1."
+            )
+        return float(given)
+    if composed:
+        return 0.0
+    costs = -task.reward[(task.next_state != END) & (task.reward < 0)]
+    return float(costs.min()) if len(costs) else 0.01 * task.reward_scale
+
+
+def _check_names(table: MemoryTable) -> None:
+    """Refuse a restriction that names what the memory never has, since it would do nothing."""
+    for restriction in table.restrictions:
+        if restriction.memory is not None and restriction.memory not in table.visible.names:
+            raise unknown(
+                "memory contents", restriction.memory, table.visible.names, restriction.name
+            )
+        for action in restriction.actions:
+            if action not in table.offered:
+                raise unknown("action", action, sorted(table.offered), restriction.name)

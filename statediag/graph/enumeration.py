@@ -1,0 +1,175 @@
+"""Driving the search: making room, fetching the memory's answers and collecting the graph."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statediag.graph import expand as kernel
+from statediag.graph.expand import ANSWERED, EXPANDED, LINKS, OUTCOMES, QUESTIONS, ROWS, STATES
+from statediag.graph.graph import GraphArrays, StateGraph
+from statediag.graph.table import MemoryTable
+from statediag.support.arrays import examples, offsets, renumbered
+from statediag.support.chance import distribution
+from statediag.support.errors import InputError
+from statediag.support.kernels import INTERPRETED_WORK
+from statediag.support.limits import allowed, too_large
+
+_LIMITED = {
+    STATES: "states",
+    QUESTIONS: "memory table entries",
+    ROWS: "stored outcomes",
+    OUTCOMES: "stored outcomes",
+    LINKS: "links between states",
+}
+_PRODUCT_COLUMNS: dict[int, dict[str, type]] = {
+    STATES: {
+        "first_row": np.int64,
+        "first_successor": np.int64,
+        "menu": np.int32,
+        "earlier_layout": np.int32,
+    },
+    ROWS: {"row_action": np.int32, "first_outcome": np.int64},
+    OUTCOMES: {
+        "link": np.int32,
+        "probability": np.float64,
+        "reward": np.float64,
+        "label": np.int32,
+    },
+    LINKS: {"successor": np.int32},
+}
+_OFFSET_COLUMNS = ("first_successor", "first_outcome")  # one longer than what they index
+_TURNS_PER_OUTCOME = 4
+
+
+def _enlarged(array: NDArray[Any], size: int) -> NDArray[Any]:
+    larger = np.empty(size, array.dtype)  # pages that are never written take no memory
+    larger[: len(array)] = array
+    return larger
+
+
+class Enumeration:
+    """The search over one task and memory. `run` it once, then read its `graph`."""
+
+    def __init__(self, table: MemoryTable) -> None:
+        self.table, task = table, table.task
+        self.name = f"{task.name} with {table.memory.name} memory"
+        self.counts = np.zeros(7, np.int64)
+        self.sizes = dict.fromkeys(_LIMITED, 0)
+        nothing = np.zeros(0, np.int32)
+        self.pairs = dict.fromkeys((STATES, QUESTIONS), kernel.Pairs(nothing, nothing, nothing))
+        columns = {
+            name: np.zeros(int(name in _OFFSET_COLUMNS), dtype)
+            for group in _PRODUCT_COLUMNS.values()
+            for name, dtype in group.items()
+        }
+        self.product = kernel.Product(last_layout=np.full(task.states, -1, np.int32), **columns)
+        self._start()
+
+    def _start(self) -> None:
+        task, memory = self.table.task, self.table.memory
+        try:
+            initial = distribution(memory.initial)
+        except InputError as error:
+            raise InputError(f"Memory {memory.name}, initial: {error}") from None
+        places = np.flatnonzero(task.start)
+        starts = len(places) * len(initial)
+        if starts > allowed("states"):
+            raise too_large(self.name, starts, "states")
+        self.start_probability = np.outer(task.start[places], list(initial.values())).ravel()
+        contents = np.array([self.table.contents[held] for held in initial], np.int32)
+        left, right = np.repeat(places, len(contents)), np.tile(contents, len(places))
+        self.pairs[STATES] = kernel.Pairs(left.astype(np.int32), right, right[:0])
+        self.counts[STATES] = starts
+        outcomes = 4 * len(task.next_state) + 64
+        self._resize(STATES, max(starts, 2 * task.states + 64))
+        self._resize(QUESTIONS, 64)
+        for store in (ROWS, OUTCOMES, LINKS):
+            self._resize(store, outcomes * (2 if store == LINKS else 1))
+
+    def _resize(self, store: int, wanted: int) -> None:
+        size = min(wanted, allowed(_LIMITED[store]))
+        if size <= self.sizes[store]:
+            raise too_large(self.name, size + 1, _LIMITED[store])
+        self.sizes[store] = size
+        larger = {
+            name: _enlarged(getattr(self.product, name), size + (name in _OFFSET_COLUMNS))
+            for name in _PRODUCT_COLUMNS.get(store, {})
+        }
+        self.product = self.product._replace(**larger)
+        if store in self.pairs:
+            left, right, _ = self.pairs[store]
+            slots = np.zeros(1 << (size + size // 2).bit_length(), np.int32)
+            self.pairs[store] = kernel.Pairs(_enlarged(left, size), _enlarged(right, size), slots)
+            count = int(self.counts[store])
+            kernel.index_pairs.sized(count)(self.pairs[store], count)
+
+    def run(self) -> None:
+        """Find every reachable state."""
+        counts, table = self.counts, self.table
+        work = _TURNS_PER_OUTCOME * len(table.task.next_state)
+        while counts[EXPANDED] < counts[STATES]:
+            search = kernel.expand.sized(work)
+            # Short spells let the interpreter give way to numba, and numba to Ctrl-C.
+            budget = INTERPRETED_WORK // 50 if search is kernel.expand.python else 20_000_000
+            questions, states = self.pairs[QUESTIONS], self.pairs[STATES]
+            links = int(counts[LINKS])
+            full = search(
+                table.task_table, table.answers, questions, states, self.product, counts, budget
+            )
+            work = _TURNS_PER_OUTCOME * (int(counts[LINKS]) - links + 1)
+            if full != kernel.PAUSED:
+                self._resize(full, 2 * self.sizes[full])
+            for question in range(counts[ANSWERED], counts[QUESTIONS]):
+                table.answer(int(questions.left[question]), int(questions.right[question]))
+            counts[ANSWERED] = counts[QUESTIONS]
+
+    def graph(self, memory_cost: float) -> StateGraph:
+        """The finished graph."""
+        table, task, product = self.table, self.table.task, self.product
+        states, _, rows, outcomes, links = self.counts[:5]
+        task_state = self.pairs[STATES].left[:states]
+        reached, contents = renumbered(self.pairs[STATES].right[:states])
+        seen = np.array([table.seen(table.contents.values_in_order[held]) for held in reached])
+        shown, visible = renumbered(seen)
+        codes, percept = renumbered(
+            task.observation[task_state].astype(np.int64) * len(shown) + visible[contents]
+        )
+        actions = tuple(table.actions)
+        row_action = product.row_action[:rows]
+        moves = np.array([action.task_action is not None for action in actions])[row_action]
+        writes = np.array([action.memory_action is not None for action in actions])[row_action]
+        arrays = GraphArrays(
+            start_state=np.arange(len(self.start_probability), dtype=np.int32),
+            start_probability=self.start_probability,
+            percept=percept.astype(np.int32),
+            first_entry=offsets(np.array(table.menu_sizes)[product.menu[examples(percept)]]),
+            first_row=product.first_row[:states],
+            first_successor=product.first_successor[: states + 1],
+            successor=product.successor[:links],
+            row_action=row_action,
+            row_moves=moves,
+            row_writes=writes,
+            row_cost=memory_cost * writes,
+            row_discount=np.where(moves, task.discount, 1.0),
+            first_outcome=product.first_outcome[: rows + 1],
+            link=product.link[:outcomes],
+            probability=product.probability[:outcomes],
+            reward=product.reward[:outcomes],
+            label=product.label[:outcomes],
+        )
+        return StateGraph(
+            task=task,
+            memory_name=table.memory.name,
+            restriction_names=tuple(restriction.name for restriction in table.restrictions),
+            composed=table.composed,
+            memory_cost=memory_cost,
+            actions=actions,
+            contents_names=tuple(map(table.contents.name, reached.tolist())),
+            visible_names=tuple(map(table.visible.name, shown.tolist())),
+            task_state=task_state,
+            contents=contents.astype(np.int32),
+            percept_observation=(codes // len(shown)).astype(np.int32),
+            percept_visible=(codes % len(shown)).astype(np.int32),
+            arrays=arrays,
+        )

@@ -1,0 +1,244 @@
+"""The breadth-first search over (task state, memory contents), as a resumable kernel.
+
+The memory is a user's Python function, so the kernel cannot call it. It notes each question that
+it has not asked before and returns; the caller answers into the memory table and resumes it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statediag.support.arrays import Floats, Ints
+from statediag.support.kernels import Kernel, helper
+from statediag.tasks.task import END, NO_LABEL
+
+# Positions in `counts`. The kernel returns one of the first five when that store is full.
+STATES, QUESTIONS, ROWS, OUTCOMES, LINKS, EXPANDED, ANSWERED = range(7)
+PAUSED = -1
+
+_LAYOUTS_COMPARED = 8
+
+
+class TaskTable(NamedTuple):
+    """The task, with the question that each state and outcome puts to the memory."""
+
+    first_row: Ints
+    first_outcome: Ints
+    next_state: Ints
+    probability: Floats
+    reward: Floats
+    label: Ints
+    state_question: Ints  # which actions are allowed here, and what does each write?
+    outcome_question: Ints  # what does the free update give? -1 where there is none
+
+
+class Answers(NamedTuple):
+    """The memory's answers: a menu of actions, and distributions over contents."""
+
+    menu: Ints  # per question
+    first_draw: Ints  # per question: its distributions follow one another, "keep" first
+    first_item: Ints  # per menu
+    item_action: Ints
+    item_move: Ints  # position among the task's actions, or -1
+    item_write: Ints  # position among the question's distributions
+    first_result: Ints  # per distribution
+    result_contents: Ints
+    result_probability: Floats
+
+
+class Pairs(NamedTuple):
+    """Pairs of integers numbered in order of arrival, found again through open addressing."""
+
+    left: Ints
+    right: Ints
+    slots: Ints  # a power of two in length; a pair's number plus one, or 0
+
+
+class Product(NamedTuple):
+    """The arrays that the search fills: see `GraphArrays`."""
+
+    first_row: Ints
+    first_successor: Ints
+    menu: Ints  # per state
+    earlier_layout: Ints  # per state that brought new rows: the last such of its task state
+    last_layout: Ints  # per task state
+    row_action: Ints
+    first_outcome: Ints
+    link: Ints
+    probability: Floats
+    reward: Floats
+    label: Ints
+    successor: Ints
+
+
+@helper
+def _slot(left: Ints, right: Ints, slots: Ints, a: int, b: int) -> int:
+    mixed = int(a) * 0x9E3779B1 + int(b) * 0x85EBCA77
+    mask = len(slots) - 1
+    slot = (mixed ^ (mixed >> 23)) & mask
+    while slots[slot] and (left[slots[slot] - 1] != a or right[slots[slot] - 1] != b):
+        slot = (slot + 1) & mask
+    return slot
+
+
+@helper
+def _number(left: Ints, right: Ints, slots: Ints, counts: Ints, store: int, a: int, b: int) -> int:
+    """The pair's number, new if need be; -1 if there is no room for it."""
+    slot = _slot(left, right, slots, a, b)
+    if slots[slot] == 0:
+        count = counts[store]
+        if count == len(left):
+            return -1
+        left[count], right[count] = a, b
+        slots[slot] = counts[store] = count + 1
+    return int(slots[slot]) - 1
+
+
+@Kernel
+def index_pairs(pairs: Pairs, count: int) -> None:
+    """Enter the first `count` pairs into empty slots."""
+    left, right, slots = pairs
+    for index in range(count):
+        slots[_slot(left, right, slots, left[index], right[index])] = index + 1
+
+
+@helper
+def _same_rows(product: Product, old: int, new: int, rows: int) -> bool:
+    """Whether two layouts of one task state and menu have the same outcomes."""
+    first_outcome, probability = product.first_outcome, product.probability
+    shift = first_outcome[new] - first_outcome[old]
+    for row in range(1, rows + 1):
+        if first_outcome[new + row] - first_outcome[old + row] != shift:
+            return False
+    for outcome in range(first_outcome[old], first_outcome[old + rows]):
+        if (
+            probability[outcome] != probability[outcome + shift]
+            or product.link[outcome] != product.link[outcome + shift]
+            or product.reward[outcome] != product.reward[outcome + shift]
+            or product.label[outcome] != product.label[outcome + shift]
+        ):
+            return False
+    return True
+
+
+@helper
+def _keep_rows(product: Product, counts: Ints, state: int, place: int, rows: int) -> None:
+    """Keep the rows just written, unless an earlier state of this task state has the same."""
+    other = product.last_layout[place]
+    for _ in range(_LAYOUTS_COMPARED):
+        if other < 0:
+            break
+        old = product.first_row[other]
+        same_menu = product.menu[other] == product.menu[state]
+        if same_menu and _same_rows(product, old, counts[ROWS], rows):
+            product.first_row[state] = old
+            return
+        other = product.earlier_layout[other]
+    product.first_row[state] = counts[ROWS]
+    product.earlier_layout[state] = product.last_layout[place]
+    product.last_layout[place] = state
+    counts[ROWS] += rows
+    counts[OUTCOMES] = product.first_outcome[counts[ROWS]]
+
+
+@Kernel
+def expand(
+    task: TaskTable,
+    answers: Answers,
+    questions: Pairs,
+    states: Pairs,
+    product: Product,
+    counts: Ints,
+    budget: int,
+) -> int:
+    """Expand states until done, past `budget` outcomes, or short of answers or of room."""
+    places, contents, state_slots = states
+    asked_of, asked, question_slots = questions
+    first_result, result_contents = answers.first_result, answers.result_contents
+    link, probability, successor = product.link, product.probability, product.successor
+    while counts[EXPANDED] < counts[STATES] and counts[ANSWERED] == counts[QUESTIONS]:
+        if budget <= 0:
+            break
+        state = counts[EXPANDED]
+        place, held = places[state], contents[state]
+        question = _number(
+            asked_of, asked, question_slots, counts, QUESTIONS, held, task.state_question[place]
+        )
+        if question < 0:
+            return QUESTIONS
+        if question >= counts[ANSWERED]:
+            break
+        menu = product.menu[state] = answers.menu[question]
+        first_item, rows = answers.first_item[menu], np.int64(answers.first_item[menu + 1])
+        rows -= first_item
+        outcomes, first_link = counts[OUTCOMES], counts[LINKS]
+        links = first_link + 1
+        if counts[ROWS] + rows > len(product.row_action):
+            return ROWS
+        if links > len(successor):
+            return LINKS
+        successor[first_link] = END
+        for choice in range(rows):
+            move = answers.item_move[first_item + choice]
+            write = answers.first_draw[question] + answers.item_write[first_item + choice]
+            # A memory action alone stands as one step that leaves the task as it is.
+            first_step, last_step = -1, 0
+            if move >= 0:
+                first_step = task.first_outcome[task.first_row[place] + move]
+                last_step = task.first_outcome[task.first_row[place] + move + 1]
+            for step in range(first_step, last_step):
+                following, chance, reward, label, event = place, 1.0, 0.0, NO_LABEL, -1
+                if step >= 0:
+                    following, chance = task.next_state[step], task.probability[step]
+                    reward, label = task.reward[step], task.label[step]
+                    event = task.outcome_question[step]
+                begun = outcomes
+                if following == END:
+                    if outcomes == len(link):
+                        return OUTCOMES
+                    link[outcomes], probability[outcomes] = 0, chance
+                    product.reward[outcomes], product.label[outcomes] = reward, label
+                    outcomes += 1
+                    continue
+                for written in range(first_result[write], first_result[write + 1]):
+                    first_kept, last_kept, weight = written, written + 1, chance
+                    if event >= 0:
+                        update = _number(
+                            asked_of, asked, question_slots, counts, QUESTIONS,
+                            result_contents[written], event,
+                        )  # fmt: skip
+                        if update < 0:
+                            return QUESTIONS
+                        if update >= counts[ANSWERED]:
+                            continue  # gather all of this state's questions before returning
+                        first_kept = first_result[answers.first_draw[update]]
+                        last_kept = first_result[answers.first_draw[update] + 1]
+                        weight = chance * answers.result_probability[written]
+                    for kept in range(first_kept, last_kept):
+                        target = _number(
+                            places, contents, state_slots, counts, STATES,
+                            following, result_contents[kept],
+                        )  # fmt: skip
+                        if target < 0:
+                            return STATES
+                        at = begun if event >= 0 else outcomes  # only updates can coincide
+                        while at < outcomes and successor[first_link + link[at]] != target:
+                            at += 1
+                        if at == outcomes:
+                            if outcomes == len(link):
+                                return OUTCOMES
+                            if links == len(successor):
+                                return LINKS
+                            successor[links] = target
+                            link[at], probability[at] = links - first_link, 0.0
+                            product.reward[at], product.label[at] = reward, label
+                            links, outcomes = links + 1, outcomes + 1
+                        probability[at] += weight * answers.result_probability[kept]
+            product.row_action[counts[ROWS] + choice] = answers.item_action[first_item + choice]
+            product.first_outcome[counts[ROWS] + choice + 1] = outcomes
+        budget -= outcomes - counts[OUTCOMES]
+        if counts[ANSWERED] == counts[QUESTIONS]:
+            _keep_rows(product, counts, state, place, rows)
+            product.first_successor[state + 1] = counts[LINKS] = links
+            counts[EXPANDED] += 1
+    return PAUSED

@@ -1,0 +1,209 @@
+"""Tasks and memories named by text: `tmaze:delay=3`, a file's path, or `file.py:name:delay=3`."""
+
+import inspect
+import os
+import re
+import runpy
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+from statediag.memories.memory import Memory
+from statediag.support.errors import InputError, unknown
+from statediag.support.files import existing
+from statediag.support.limits import limited_to
+from statediag.support.options import spelled
+from statediag.tasks.task import Task
+
+T = TypeVar("T", Task, Memory)
+
+_PYTHON_SPEC = re.compile(r"(?P<file>.+?\.py)(?::(?P<call>.*))?", re.DOTALL)
+_FAULTS = ("forget", "miswrite")
+_MOST_MEMORIES = 16
+
+
+def load_task(
+    task: str | os.PathLike[str] | Task,
+    *,
+    discount: float | None = None,
+    step_cost: float | None = None,
+    observe_start: bool = False,
+    max_states: int | None = None,
+) -> Task:
+    """The task that a spec names.
+
+    Parameters
+    ----------
+    task
+        A built-in with options; a `.toml`, `.json`, `.pomdp` or `.maze` file; or `file.py:name`.
+    discount, step_cost
+        Replace the discount; charge for every step that does not end the episode.
+    observe_start
+        For a `.pomdp` file: begin with the start state's own observation and not a blank one.
+    max_states
+        The state limit. A task may have up to a fifth of it in states of its own.
+
+    Examples
+    --------
+    >>> load_task("tmaze:delay=2,identical")
+    Task tmaze:delay=2,identical: 8 states, 4 observations, 3 actions, discount 1
+    """
+    if not isinstance(task, str | os.PathLike | Task):
+        raise InputError(f"{task!r} is not a task. Give a name, a path, or a define_task result.")
+    spec = "" if isinstance(task, Task) else os.fspath(task).strip()
+    is_pomdp = Path(spec).suffix.lower() == ".pomdp"
+    if observe_start and not is_pomdp:
+        raise InputError("--observe-start applies to .pomdp files only. Leave it out.")
+    with limited_to(max_states):
+        if is_pomdp:
+            from statediag.tasks.pomdp import read_pomdp
+
+            task = read_pomdp(spec, observe_start=observe_start, discount=discount)
+        elif not isinstance(task, Task):
+            task = _task_named(spec)
+    return task.adjusted(discount=discount, step_cost=step_cost)
+
+
+def _task_named(spec: str) -> Task:
+    suffix = Path(spec).suffix.lower()
+    if _PYTHON_SPEC.fullmatch(spec):
+        return _from_python(spec, Task)
+    if suffix in (".toml", ".json"):
+        from statediag.tasks.taskfile import read_task_file
+
+        return read_task_file(spec)
+    if suffix == ".maze":
+        from statediag.tasks.grid import read_maze
+
+        return read_maze(spec)
+    if ":" not in spec and (suffix or os.sep in spec):
+        raise InputError(f"{existing(spec)}: a task file ends in .toml, .json, .pomdp or .maze.")
+    from statediag.tasks.catalogue import TASKS
+
+    name, options = _parsed(spec)
+    return _called(_built_in("task", name, TASKS), options, name)
+
+
+def load_memory(memory: str | Memory | None) -> Memory:
+    """The memory that a spec names: a built-in with options, `file.py:name`, or `one+other`.
+
+    Every memory takes the options `forget` and `miswrite`, which are probabilities.
+
+    Examples
+    --------
+    >>> load_memory("bit:values=3,actions=set,forget=0.1")
+    Memory bit:values=3,actions=set,forget=0.1
+    """
+    if isinstance(memory, Memory):
+        return memory
+    if not isinstance(memory, str | None):
+        raise InputError(f"{memory!r} is not a memory. Give a name such as 'gated', or a Memory.")
+    first, *others = (_memory_named(part.strip()) for part in _sides(memory or "none"))
+    if not others:
+        return first
+    from statediag.memories.beside import beside
+
+    return reduce(beside, others, first)
+
+
+def _sides(spec: str) -> list[str]:
+    sides = re.split(r"\+(?=\s*[^\d\s])", spec)  # not the plus of 1e+3
+    if len(sides) > _MOST_MEMORIES:
+        raise InputError(f"{len(sides):,} memories side by side. Give {_MOST_MEMORIES} at most.")
+    return sides
+
+
+def _memory_named(spec: str) -> Memory:
+    from statediag.memories.catalogue import MEMORIES
+    from statediag.memories.faults import unreliable
+
+    faults: dict[str, Any] = {}
+    if _PYTHON_SPEC.fullmatch(spec):
+        memory = _from_python(spec, Memory, faults)
+    else:
+        name, options = _parsed(spec)
+        memory = _called(_built_in("memory", name, MEMORIES), options, name, faults)
+    return unreliable(memory, **faults)
+
+
+def _built_in(kind: str, name: str, known: Mapping[str, Callable[..., T]]) -> Callable[..., T]:
+    if spelled(name.lower()) not in known:
+        raise unknown(kind, name, known)
+    return known[spelled(name.lower())]
+
+
+def _parsed(spec: str) -> tuple[str, dict[str, Any]]:
+    name, _, text = spec.partition(":")
+    options: dict[str, Any] = {}
+    for item in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        key = key.replace("-", "_")
+        if key in options:
+            raise InputError(f"{name}: the option {spelled(key)} is given twice. Give it once.")
+        options[key] = _literal(value) if equals else True
+    return name.strip(), options
+
+
+def _literal(text: str) -> object:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _called(
+    make: Callable[..., T], options: dict[str, Any], name: str, faults: dict[str, Any] | None = None
+) -> T:
+    """Call `make`, first moving a memory's faults from `options` to `faults`."""
+    signature = inspect.signature(make)
+    own = signature.parameters
+    extra = [] if faults is None else [fault for fault in _FAULTS if fault not in own]
+    if faults is not None:
+        faults |= {fault: options.pop(fault) for fault in extra if fault in options}
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values()):
+        for key in options:
+            if key not in own:
+                raise unknown("option", spelled(key), map(spelled, [*own, *extra]), name)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        raise InputError(f"{name}: {error}. Add it after the name, as :option=value.") from None
+    return make(**options)
+
+
+def _from_python(spec: str, kind: type[T], faults: dict[str, Any] | None = None) -> T:
+    match = _PYTHON_SPEC.fullmatch(spec)
+    assert match is not None
+    file, noun = existing(match["file"]), kind.__name__
+    name, options = _parsed(match["call"] or "")
+    if not name:
+        raise InputError(f"{file}: say which {noun} or function to use, as {file}:name.")
+    try:
+        defined = runpy.run_path(str(file))
+        if name not in defined:
+            raise unknown("name", name, (key for key in defined if key[0] != "_"), str(file))
+        found = defined[name]
+        made = _called(found if callable(found) else lambda: found, options, name, faults)
+    except InputError:
+        raise
+    except Exception as error:
+        raise users_error(error) or InputError(f"{file}: {error}. Mend the file.") from error
+    if not isinstance(made, kind):
+        raise InputError(f"{file}: {name} gives {made!r}. Make it a {noun} or return one from it.")
+    return replace(made, name=match["call"]) if made.name == noun.lower() else made
+
+
+def users_error(error: Exception) -> InputError | None:
+    """An exception as a mistake in the input, if it passed through a user's `file.py`."""
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [(f.f_code, n) for f, n in frames if f.f_globals.get("__name__") == "<run_path>"]
+    if not lines:
+        return None
+    code, line = lines[-1]
+    return InputError(
+        f"{code.co_filename}, line {line}: {type(error).__name__}: {error}. Mend that line."
+    )

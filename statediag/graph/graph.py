@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from statediag.memories.action import Action
-from statediag.support.arrays import Bools, Floats, Ints, examples, ranges
+from statediag.support.arrays import Bools, Floats, Ints, examples, offsets, ranges
 from statediag.support.results import Result, counted
 from statediag.tasks.task import NO_LABEL, Task
 
@@ -171,10 +171,15 @@ class StateGraph(Result):
         rows = self.arrays.row_action[first : first + self.choices[percept]]
         return tuple(self.actions[action] for action in rows.tolist())
 
-    def pairs(self, states: Ints) -> tuple[Ints, Ints]:
-        """Every (state, choice) of the given states, as two arrays."""
+    def pairs(self, states: Ints, rows: Bools | None = None) -> tuple[Ints, Ints]:
+        """Every (state, choice) of the given states as two arrays, or those whose row is marked."""
         counts = self.choices[self.arrays.percept[states]]
-        return np.repeat(states, counts), ranges(np.zeros_like(counts), counts)
+        if rows is None:
+            return np.repeat(states, counts), ranges(np.zeros_like(counts), counts)
+        first, marked_before = self.arrays.first_row[states], offsets(rows)
+        counts = marked_before[first + counts] - marked_before[first]
+        chosen = np.flatnonzero(rows)[ranges(marked_before[first], counts)]
+        return np.repeat(states, counts), chosen - np.repeat(first, counts)
 
     def edges(self, states: Ints, choices: Ints) -> Edges:
         """The transitions of the given (state, choice) pairs."""

@@ -1,0 +1,253 @@
+"""Exact solution of a fully observed decision problem, by policy iteration.
+
+A policy counts only if it cannot stay for ever among rows that neither end nor discount. That
+one rule excludes both endless memory actions and, at discount 1, episodes that never end.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statediag.support.arrays import Bools, Floats, Ints, offsets, owners, ranges
+from statediag.support.kernels import Kernel
+from statediag.tasks.task import END
+
+TIE = 1e-9  # values this close, relatively, are equal
+_ROUNDING = 1e-13  # of the reward scale: what is left of a sum that should be 0
+_DENSE_STATES = 300
+
+
+class Mdp(NamedTuple):
+    """States with rows (actions) and rows with outcomes, laid out as in `Task`."""
+
+    first_row: Ints
+    row_reward: Floats  # expected
+    row_discount: Floats
+    first_outcome: Ints
+    next_state: Ints
+    probability: Floats
+
+    def expected(self, outcome_value: Floats) -> Floats:
+        """For each row, the mean of a quantity over its outcomes."""
+        return np.add.reduceat(self.probability * outcome_value, self.first_outcome[:-1])
+
+    def any_outcome(self, marked: Bools) -> Bools:
+        """For each row, whether one of its outcomes is marked."""
+        found: Bools = np.logical_or.reduceat(marked, self.first_outcome[:-1])
+        return found
+
+
+class Solution(NamedTuple):
+    """Values are -inf, and the policy's row is -1, where no policy counts."""
+
+    state_value: Floats
+    row_value: Floats
+    policy: Ints
+    row_tied: Bools  # whether a row is as good as its state's best
+
+
+class DivergenceError(ArithmeticError):
+    """A loop through `state` earns reward without end."""
+
+    def __init__(self, state: int) -> None:
+        super().__init__(state)
+        self.state = state
+
+
+def tied(a: Floats, b: Floats, scale: float) -> Bools:
+    """Whether values are equal to within a relative `TIE`. Infinities equal only themselves."""
+    with np.errstate(invalid="ignore"):
+        margin = TIE * np.minimum(np.abs(a), np.abs(b)) + _ROUNDING * scale
+        close: Bools = (a == b) | (np.abs(a - b) <= margin)
+    return close
+
+
+def solve(mdp: Mdp, usable: Bools | None = None) -> Solution:
+    """The best values over the policies that count and that take only `usable` rows."""
+    usable = np.ones(len(mdp.row_reward), bool) if usable is None else usable.copy()
+    exits = _Exits(mdp)
+    policy = exits.policy(usable)
+    scale = float(np.abs(mdp.row_reward[usable]).max(initial=0))
+    values, margin = _evaluate(mdp, policy), 1e-12
+    while True:
+        better = policy.copy()
+        improve = _improve.sized(2 * len(mdp.next_state))
+        if not improve(mdp, usable, better, values.copy(), margin, scale):
+            break
+        chosen = np.zeros_like(usable)
+        chosen[better[better >= 0]] = True
+        looping = exits.stuck(chosen) & (policy >= 0) & (better != policy)
+        if not looping.any():
+            policy, values = better, _evaluate(mdp, better)
+        elif margin < TIE:
+            margin *= 100  # rounding may have made a free loop look like a gain
+        else:
+            raise DivergenceError(int(np.argmax(looping)))
+    future = mdp.expected(np.append(values, 0.0)[mdp.next_state])
+    row_value = np.where(usable, mdp.row_reward + mdp.row_discount * future, -np.inf)
+    row_tied = usable & tied(row_value, values[exits.row_state], scale)
+    row_tied[policy[policy >= 0]] = True
+    return Solution(values, row_value, policy, row_tied)
+
+
+def quickest(mdp: Mdp, among: Bools) -> Solution:
+    """The solution that takes the fewest expected steps, using only the rows `among`."""
+    return solve(mdp._replace(row_reward=np.full(len(among), -1.0)), among)
+
+
+def start_value(start: Floats, values: Floats) -> float | None:
+    """The mean value under a start distribution, or None if a start has no value."""
+    mean = float(start[start > 0] @ values[start > 0])
+    return mean if np.isfinite(mean) else None
+
+
+def reached(mdp: Mdp, starts: Ints, rows: Bools) -> tuple[Ints, Ints]:
+    """The states that `rows` lead to from `starts`, breadth first, and the outcome into each."""
+    order = np.empty(len(mdp.first_row) - 1, np.int64)
+    arrival = np.full(len(order), _UNSEEN)
+    order[: len(starts)], arrival[starts] = starts, -1
+    count = _reach.sized(len(mdp.next_state))(mdp, rows, order, arrival, len(starts))
+    return order[:count], arrival
+
+
+_UNSEEN = -2
+
+
+@Kernel
+def _reach(mdp: Mdp, rows: Bools, order: Ints, arrival: Ints, count: int) -> int:
+    done = 0
+    while done < count:
+        state = order[done]
+        done += 1
+        for row in range(mdp.first_row[state], mdp.first_row[state + 1]):
+            if rows[row]:
+                for outcome in range(mdp.first_outcome[row], mdp.first_outcome[row + 1]):
+                    following = mdp.next_state[outcome]
+                    if following != END and arrival[following] == _UNSEEN:
+                        order[count], arrival[following] = following, outcome
+                        count += 1
+    return count
+
+
+class _Exits:
+    """Finds policies that are sure to reach a row that ends or discounts."""
+
+    def __init__(self, mdp: Mdp) -> None:
+        self.states = len(mdp.first_row) - 1
+        self.row_state = owners(mdp.first_row)
+        self.leaves = (mdp.row_discount < 1) | mdp.any_outcome(mdp.next_state == END)
+        inner = np.flatnonzero(mdp.next_state != END)
+        targets = mdp.next_state[inner]
+        self.first_entering = offsets(np.bincount(targets, minlength=self.states))
+        self.entering = owners(mdp.first_outcome)[inner[np.argsort(targets, kind="stable")]]
+
+    def policy(self, usable: Bools) -> Ints:
+        """Such a policy. Rows that risk a state where there is none are struck from `usable`."""
+        policy = np.empty(self.states, np.int64)
+        find = _find_exits.sized(len(self.entering) + len(usable))
+        find(self.row_state, self.leaves, self.first_entering, self.entering, usable, policy)
+        return policy
+
+    def stuck(self, chosen: Bools) -> Bools:
+        """The states from which the chosen rows may never leave."""
+        if self.leaves[chosen].all():
+            return np.zeros(self.states, bool)
+        return self.policy(chosen) < 0
+
+
+@Kernel
+def _find_exits(
+    row_state: Ints,
+    leaves: Bools,
+    first_entering: Ints,
+    entering: Ints,
+    usable: Bools,
+    policy: Ints,
+) -> None:
+    queue = np.empty(len(policy), np.int64)
+    lost = np.zeros(len(policy), np.bool_)
+    left = np.zeros(len(policy), np.int64)
+    for row in range(len(usable)):
+        left[row_state[row]] += usable[row]
+    while True:
+        # Search backwards from the rows that leave.
+        policy[:] = -1
+        count = done = 0
+        for row in range(len(usable)):
+            if usable[row] and leaves[row] and policy[row_state[row]] < 0:
+                policy[row_state[row]], queue[count] = row, row_state[row]
+                count += 1
+        while done < count:
+            for at in range(first_entering[queue[done]], first_entering[queue[done] + 1]):
+                row = entering[at]
+                if usable[row] and policy[row_state[row]] < 0:
+                    policy[row_state[row]], queue[count] = row, row_state[row]
+                    count += 1
+            done += 1
+        # Strike out every row that risks a state which the search missed.
+        count = done = 0
+        for state in range(len(policy)):
+            if policy[state] < 0 and not lost[state]:
+                lost[state], queue[count] = True, state
+                count += 1
+        if count == 0:
+            return
+        while done < count:
+            for at in range(first_entering[queue[done]], first_entering[queue[done] + 1]):
+                row, state = entering[at], row_state[entering[at]]
+                left[state] -= usable[row]
+                usable[row] = False
+                if left[state] == 0 and not lost[state]:
+                    lost[state], queue[count] = True, state
+                    count += 1
+            done += 1
+
+
+@Kernel
+def _improve(
+    mdp: Mdp, usable: Bools, policy: Ints, values: Floats, margin: float, scale: float
+) -> bool:
+    """Sweep backwards then forwards in place, so that one call carries a gain down a corridor."""
+    changed, states = False, len(policy)
+    for turn in range(2 * states):
+        state = states - 1 - turn if turn < states else turn - states
+        if policy[state] < 0:
+            continue
+        best_row, best, present = policy[state], -np.inf, 0.0
+        for row in range(mdp.first_row[state], mdp.first_row[state + 1]):
+            if not usable[row]:
+                continue
+            future = 0.0
+            for outcome in range(mdp.first_outcome[row], mdp.first_outcome[row + 1]):
+                if mdp.next_state[outcome] != END:
+                    future += mdp.probability[outcome] * values[mdp.next_state[outcome]]
+            value = mdp.row_reward[row] + mdp.row_discount[row] * future
+            if row == policy[state]:
+                present = value
+            if value > best:
+                best_row, best = row, value
+        values[state] = present
+        if best > present + margin * (abs(present) + 1e-3 * scale):
+            policy[state], values[state], changed = best_row, best, True
+    return changed
+
+
+def _evaluate(mdp: Mdp, policy: Ints) -> Floats:
+    live = np.flatnonzero(policy >= 0)
+    rows, size = policy[live], len(live)
+    counts = mdp.first_outcome[rows + 1] - mdp.first_outcome[rows]
+    outcomes = ranges(mdp.first_outcome[rows], counts)
+    going_on = mdp.next_state[outcomes] != END
+    source = np.repeat(np.arange(size), counts)[going_on]
+    target = (np.cumsum(policy >= 0) - 1)[mdp.next_state[outcomes[going_on]]]
+    weight = mdp.probability[outcomes[going_on]] * mdp.row_discount[rows][source]
+    values = np.full(len(policy), -np.inf)
+    if size <= _DENSE_STATES:
+        system = np.eye(size)
+        np.subtract.at(system, (source, target), weight)
+        values[live] = np.linalg.solve(system, mdp.row_reward[rows])
+    else:
+        from statediag.analysis.linear import solve_sparse
+
+        values[live] = solve_sparse(source, target, weight, mdp.row_reward[rows])
+    return values

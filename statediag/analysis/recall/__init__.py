@@ -1,0 +1,1 @@
+"""The best return with perfect recall of observations, actions and rewards."""

@@ -1,0 +1,166 @@
+"""The return of perfect recall: exact where the beliefs are few, else a proven bracket."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from statediag.analysis.mdp import TIE, Mdp, Solution, start_value, tied
+from statediag.analysis.observable import MAY_NOT_END, observable
+from statediag.analysis.recall.beliefs import BeliefSpace, TooManyStatesError
+from statediag.analysis.recall.ceilings import Ceilings
+from statediag.analysis.recall.model import BeliefModel
+from statediag.analysis.recall.plans import HOPELESS, Plans
+from statediag.support.arrays import Floats, Ints, examples, renumbered
+from statediag.tasks.task import END, Task
+
+# Work is counted in multiplications, of which a core does roughly this many in a second.
+_WORK_PER_SECOND = 1e10
+_DEFAULT_SECONDS = 0.6
+_WORK_PER_SUCCESSOR = 150_000
+_MOST_LINKS = 2_000_000
+
+
+class Situations(NamedTuple):
+    """What an agent with perfect recall can tell apart, and bounds on what to do in each."""
+
+    mdp: Mdp
+    reward: Floats  # of each outcome
+    observation: Ints
+    starts: Ints
+    lower: Solution
+    upper: Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Recall:
+    """Perfect recall earns from `value` to `bound`. Either is None if no policy is known to count."""
+
+    value: float | None
+    bound: float | None
+    reason: str | None = None
+    situations: Situations | None = None
+
+    @property
+    def exact(self) -> bool:
+        """Whether the bracket has closed."""
+        return self.value == self.bound
+
+
+class _Budget:
+    """Seconds by the clock or, without a limit, a fixed amount of work."""
+
+    def __init__(self, time_limit: float | None) -> None:
+        self.time_limit, self.begun, self.work = time_limit, time.monotonic(), 0.0
+
+    def spent(self) -> float:
+        if self.time_limit is None:
+            return self.work / (_DEFAULT_SECONDS * _WORK_PER_SECOND)
+        return (time.monotonic() - self.begun) / max(self.time_limit, 1e-9)
+
+
+def recall(task: Task, time_limit: float | None) -> Recall:
+    """Bracket the best return of an agent that remembers every observation, action and reward."""
+    seen = observable(task)
+    if not seen.ends:
+        return Recall(None, None, MAY_NOT_END)
+    if _state_is_always_known(task):
+        starts, best = np.flatnonzero(task.start), seen.solution
+        known = Situations(seen.mdp, task.reward, task.observation, starts, best, best)
+        return Recall(seen.value, seen.value, situations=known)
+    space, budget = BeliefSpace(task), _Budget(time_limit)
+    plans = Plans(space)
+    found = _bracket(task, float((plans.simple @ task.start).max()), seen.value, None)
+    try:
+        if not _close(space, budget):
+            space.clear()
+        ceilings, upper = Ceilings(space), np.zeros(0)
+        while True:
+            before = budget.spent()
+            model = BeliefModel(space, plans, ceilings, upper)
+            budget.work += model.work
+            found, upper = _narrowed(found, model), model.upper.state_value
+            # The next round is larger, so stop if it would overrun.
+            round_cost = budget.spent() - before
+            if found.exact or budget.spent() + 2.5 * round_cost > 1:
+                return found
+            if len(model.links.row) > _MOST_LINKS:
+                return found
+            points = len(space.points)
+            model.grow(points // 2 + 4)
+            idle = [_sweep(part.improve, task, budget, round_cost) for part in (plans, ceilings)]
+            if all(idle) and len(space.points) == points:
+                return found
+    except TooManyStatesError:
+        return found
+
+
+def _state_is_always_known(task: Task) -> bool:
+    """Whether each start, and each outcome of any one action, shows which state was reached."""
+    going_on = task.next_state != END
+    starts = np.flatnonzero(task.start)
+    following = np.concatenate([starts, task.next_state[going_on]])
+    cause = np.concatenate([np.zeros_like(starts), task.outcome_row[going_on] + 1])
+    _, sight = renumbered(cause * len(task.observations) + task.observation[following])
+    return bool((following[examples(sight)][sight] == following).all())
+
+
+def _close(space: BeliefSpace, budget: _Budget) -> bool:
+    """Try to list every reachable belief, within a share of the budget."""
+    # Runs of distinct beliefs that outnumber the states so far seldom come to an end.
+    most = 2000 + 20 * space.task.states
+    point = 0
+    while point < len(space.points):
+        if len(space.points) > most or budget.spent() > 0.4:
+            return False
+        for observation, belief in space.successors(point):
+            space.add(observation, belief)
+            budget.work += _WORK_PER_SUCCESSOR
+        point += 1
+    return True
+
+
+def _sweep(
+    improve: Callable[[], tuple[float, float]], task: Task, budget: _Budget, allowance: float
+) -> bool:
+    """Improve a bound for about as long as the last round took. True if it has settled."""
+    until = budget.spent() + max(allowance, 0.01)
+    while True:
+        change, work = improve()
+        budget.work += work
+        if change <= TIE * task.reward_scale:
+            return True
+        if budget.spent() >= min(until, 1):
+            return False
+
+
+def _narrowed(found: Recall, model: BeliefModel) -> Recall:
+    shares = model.space.start_shares
+    lower, upper = (
+        start_value(shares, s.state_value[: len(shares)]) for s in (model.lower, model.upper)
+    )
+    situations = Situations(
+        model.lower_mdp,
+        model.links.reward,
+        model.observation,
+        np.arange(len(shares)),
+        model.lower,
+        model.upper,
+    )
+    reached = max((value for value in (lower, found.value) if value is not None), default=None)
+    if upper is not None and found.bound is not None:
+        upper = min(upper, found.bound)
+    return _bracket(model.space.task, reached, upper, situations)
+
+
+def _bracket(
+    task: Task, value: float | None, bound: float | None, situations: Situations | None
+) -> Recall:
+    if bound is None:
+        return Recall(None, None, f"{MAY_NOT_END}, even with perfect recall")
+    if value is None or value < HOPELESS:
+        return Recall(None, bound, "no policy that is sure to end the episode was found in time")
+    closed = value > bound or tied(np.array(value), np.array(bound), task.reward_scale)
+    return Recall(value, value if closed else bound, situations=situations)

@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statediag.support.arrays import Floats, Ints, ranges
+from statediag.support.errors import unknown
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from statediag.graph.graph import StateGraph
 
 
@@ -27,6 +30,24 @@ class Curves:
     mean: Mapping[str, Floats]  # (buckets,) over agents
     error: Mapping[str, Floats]  # (buckets,) the standard error of that mean; NaN for one agent
     agents: Mapping[str, NDArray[np.float32]]  # (kept agents, buckets) the first agents' own
+
+    def known(self, measure: str) -> str:
+        """The measure's name, or an error that suggests the nearest."""
+        if measure not in self.mean:
+            raise unknown("measure", measure, self.mean)
+        return measure
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each measure and bucket: `measure`, `time`, `mean`, `standard_error`."""
+        import pandas as pd
+
+        columns = {
+            "measure": np.repeat(list(self.mean), len(self.time)),
+            "time": np.tile(self.time, len(self.mean)),
+            "mean": np.concatenate(list(self.mean.values())),
+            "standard_error": np.concatenate(list(self.error.values())),
+        }
+        return pd.DataFrame(columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +84,11 @@ class Sample:
     values: NDArray[np.float32]  # (agents, times, table size) Q-values, or an actor's preferences
     steps: Ints  # (steps, 5) late steps in order: agent, episode, state, choice, outcome
 
+    @property
+    def agents(self) -> int:
+        """The number of agents whose late steps were kept."""
+        return int(self.steps[-1, 0]) + 1 if len(self.steps) else 0
+
 
 class Step(NamedTuple):
     """One step of a late episode."""
@@ -71,7 +97,8 @@ class Step(NamedTuple):
     state: int
     choice: int
     following: int  # a state, or END
-    percept: str
+    observation: str
+    memory: str  # the visible contents
     action: str
     reward: float  # net of the memory cost
     label: str | None

@@ -2,71 +2,148 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from simulate.runs.parts import Curves, Policies, Sample
+import numpy as np
+
+from simulate.runs import reporting, store
+from simulate.runs.parts import Step
+from simulate.runs.record import RunRecord
 from statediag.analysis.policy import Policy
-from statediag.graph.graph import StateGraph
-from statediag.learner import Learner
-from statediag.support.arrays import Bools, Floats, Ints
-from statediag.support.results import Result
+from statediag.support.arrays import owners
+from statediag.support.errors import InputError
+from statediag.support.files import PathLike
+from statediag.support.results import Result, counted, number
+from statediag.tasks.task import END, NO_LABEL
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Result):
+class Run(RunRecord, Result):
     """The lives of many agents. Make one with `simulate`, or read one with `load_run`.
 
-    Attributes
-    ----------
-    graph, learner, seed
-        What was run, with every default filled in.
-    steps
-        The actions taken by all agents.
-    returns
-        The reference returns, each None where it does not exist: `observable_return`,
-        `recall_return`, `best_return`, `best_bound`, `unaliased_return`, `random_return`, and
-        the `target_return` of convergence.
-    late
-        For each measure, every agent's mean over the last tenth of its life. Per episode:
-        `return`, `task_return`, `steps`, `memory_actions`, `cut`. Per task action:
-        `reward_per_step`. `rate:LABEL` counts a labelled outcome per episode (per task action
-        in an endless task), and `attends:FEATURE` is the share of episodes with that filter open.
-    curves
-        The same measures over learning.
-    policies, checkpoints
-        `checkpoints[agent, k]` is the index in `policies` of the agent's greedy policy at the
-        k-th checkpoint over the last tenth of its life. The last is its final policy.
-    solved, reached_best
-        For each agent, whether those policies on average solve the task, and whether they
-        match this memory's best policy.
-    sample
-        Value tables and late episodes of the first few agents.
-    behaviours
-        The number of agents in each class of `classify`.
+    `RunRecord` describes the fields.
     """
-
-    graph: StateGraph
-    learner: Learner
-    seed: int
-    steps: int
-    returns: Mapping[str, float | None]
-    late: Mapping[str, Floats]
-    curves: Curves
-    policies: Policies
-    checkpoints: Ints
-    solved: Bools
-    reached_best: Bools
-    sample: Sample
-    behaviours: Mapping[str, int] = field(default_factory=dict)
-
-    @property
-    def agents(self) -> int:
-        """The number of agents."""
-        return len(self.checkpoints)
 
     def policy(self, agent: int) -> Policy:
         """An agent's final greedy policy, unset on the percepts that it never reaches."""
-        return Policy(
-            self.graph, self.policies.choices(self.graph, self.checkpoints[agent, -1:])[0]
+        _require_agent(agent, self.agents, "The run has")
+        [choice] = self.policies.choices(self.graph, self.checkpoints[agent, -1:])
+        return Policy(self.graph, choice)
+
+    def trace(self, agent: int) -> list[Step]:
+        """A sampled agent's late steps: from the start of its last 20 episodes, 2,000 at most."""
+        graph, arrays, steps = self.graph, self.graph.arrays, self.sample.steps
+        _require_agent(agent, self.sample.agents, "Late episodes were kept (sample=) for")
+        found = []
+        for _, episode, state, choice, outcome in steps[steps[:, 0] == agent].tolist():
+            percept, row = arrays.percept[state], arrays.first_row[state] + choice
+            label = arrays.label[outcome]
+            step = Step(
+                episode=episode,
+                state=state,
+                choice=choice,
+                following=int(
+                    arrays.successor[arrays.first_successor[state] + arrays.link[outcome]]
+                ),
+                observation=str(graph.task.observations[graph.percept_observation[percept]]),
+                memory=graph.visible_names[graph.percept_visible[percept]],
+                action=graph.actions[arrays.row_action[row]].name,
+                reward=float(arrays.reward[outcome] - arrays.row_cost[row]),
+                label=None if label == NO_LABEL else graph.task.label_names[label],
+            )
+            found.append(step)
+        return found
+
+    def episodes(self, agent: int) -> list[str]:
+        """A sampled agent's late episodes, one readable line for each."""
+        lines = []
+        for episode, group in groupby(self.trace(agent), lambda step: step.episode):
+            steps = list(group)
+            seen = (self.graph.percept_name(self.graph.arrays.percept[s.state]) for s in steps)
+            path = ", ".join(f"[{at}] {step.action}" for at, step in zip(seen, steps, strict=True))
+            ending = steps[-1].label or "end" if steps[-1].following == END else "unfinished"
+            total = number(sum(step.reward for step in steps))
+            lines.append(f"{episode + 1}: {path} -> {ending}, total reward {total}")
+        return lines
+
+    def traces(self) -> pd.DataFrame:
+        """The sampled agents' late steps, in the columns that `classify` reads."""
+        import pandas as pd
+
+        rows = [(agent, *step) for agent in range(self.sample.agents) for step in self.trace(agent)]
+        frame = pd.DataFrame(rows, columns=["agent", *Step._fields])
+        frame["step"] = frame.groupby(["agent", "episode"]).cumcount()
+        return frame[["agent", "episode", "step", "observation", "memory", "action", "reward"]]
+
+    def values(self, agent: int) -> pd.DataFrame:
+        """A sampled agent's value table: a row for each (percept, action), a column per time."""
+        import pandas as pd
+
+        graph = self.graph
+        _require_agent(agent, len(self.sample.values), "Value tables were kept (sample=) for")
+        names = np.array([graph.percept_name(percept) for percept in range(graph.percepts)])
+        actions = [graph.actions[action].name for action in graph.entry_action.tolist()]
+        index = pd.MultiIndex.from_arrays(
+            [names[owners(graph.arrays.first_entry)], actions], names=["percept", "action"]
+        )
+        return pd.DataFrame(self.sample.values[agent].T, index, self.sample.times)
+
+    def plot(
+        self,
+        measure: str | None = None,
+        *,
+        distance: bool = False,
+        ax: Axes | None = None,
+        path: PathLike | None = None,
+    ) -> Figure:
+        """The learning curve with its 95% band. See `plot_curves`."""
+        from simulate.plots import plot_curves
+
+        return plot_curves(self, measure, distance=distance, ax=ax, path=path)
+
+    def save(self, path: PathLike) -> Path:
+        """Write the whole run, with its task, memory and settings, for `load_run`."""
+        return store.save(self, path)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each agent: its late measures, its final policy and that policy's returns."""
+        import pandas as pd
+
+        final = self.checkpoints[:, -1]
+        columns = {
+            **{f"initial:{name}": start for name, start in self.accumulators.items()},
+            **self.late,
+            "solved": self.solved,
+            "reached_best": self.reached_best,
+            "diverged": self.diverged,
+            "policy": final,
+            "policy_return": self.policies.value[final],
+            "policy_task_return": self.policies.task_return[final],
+        }
+        return pd.DataFrame(columns).rename_axis("agent")
+
+    def to_dict(self) -> dict[str, Any]:
+        return reporting.summary(self)
+
+    def report(self) -> str:
+        return reporting.report(self)
+
+
+def load_run(path: PathLike) -> Run:
+    """Read a run that `Run.save` or `statediag simulate -o` wrote, in any release so far."""
+    return store.load(path, Run)
+
+
+def _require_agent(agent: int, count: int, kept: str) -> None:
+    if not isinstance(agent, int | np.integer) or not 0 <= agent < count:
+        raise InputError(
+            f"There is no agent {agent!r}. {kept} {counted(count, 'agent')}, numbered from 0."
         )

@@ -8,12 +8,14 @@ from statediag.cli.evaluate import evaluate
 from statediag.cli.export import export
 from statediag.cli.listing import list_builtins
 from statediag.cli.options import printing
+from statediag.cli.simulate import simulate
 from statediag.support.errors import InputError
 
 COMMANDS = {
     "evaluate": evaluate,
     "export": export,
     "list": list_builtins,
+    "simulate": simulate,
 }
 
 app = typer.Typer(

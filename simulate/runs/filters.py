@@ -1,0 +1,102 @@
+"""Restrictions that change during a life: dynamic attention, and a scaffold that is lifted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simulate.runs.kernel.layout import Filters
+from statediag.graph.graph import StateGraph
+from statediag.memories.gated import feature_gate
+from statediag.support.arrays import Bools, Floats
+from statediag.support.errors import InputError, unknown
+
+_MOST_FILTERS = 63
+
+
+class Scaffold(NamedTuple):
+    """Restrictions that hold only for each agent's first episodes.
+
+    Examples
+    --------
+    >>> from statediag import state_graph
+    >>> early = Scaffold(state_graph("tmaze", "bit", freeze="C"), episodes=1000)
+    """
+
+    graph: StateGraph  # the same task and memory, restricted
+    episodes: int
+
+
+def initial_accumulators(
+    graph: StateGraph, given: Mapping[str, ArrayLike], agents: int
+) -> dict[str, Floats]:
+    """Each filtered feature's accumulator at birth, for every agent."""
+    features = dict.fromkeys(name for seen in graph.task.observations for name in seen.features)
+    writes = {action.memory_action for action in graph.actions}
+    if len(given) > _MOST_FILTERS:
+        raise InputError(f"There are {len(given)} accumulators. Give at most {_MOST_FILTERS}.")
+    for feature in given:
+        if feature not in features:
+            raise unknown("feature", feature, features, "accumulator")
+        if feature_gate(feature) not in writes:
+            raise InputError(
+                f"{graph.title} has no action {feature_gate(feature)!r} for a filter to switch. "
+                "Use the memory gated:chosen-feature, and do not filter the feature with --attend."
+            )
+    return {feature: _per_agent(feature, start, agents) for feature, start in given.items()}
+
+
+def _per_agent(feature: str, start: ArrayLike, agents: int) -> Floats:
+    try:
+        return np.broadcast_to(np.asarray_chkfinite(start, np.float64), agents).copy()
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The accumulator of {feature!r} should be one finite number, or one for each of the "
+            f"{agents:,} agents."
+        ) from None
+
+
+def filters(
+    graph: StateGraph, accumulators: Mapping[str, Floats], scaffold: Scaffold | None, agents: int
+) -> Filters | None:
+    """The kernel's form of the changing restrictions, or None without any."""
+    if not accumulators and scaffold is None:
+        return None
+    bit = {feature_gate(feature): 1 << place for place, feature in enumerate(accumulators)}
+    of_action = [bit.get(action.memory_action or "", 0) for action in graph.actions]
+    needs = np.array(of_action, np.uint64)[graph.entry_action]
+    if scaffold is not None:
+        needs[_withheld(graph, scaffold)] |= np.uint64(1 << len(accumulators))
+    stuck = np.flatnonzero(np.minimum.reduceat(needs, graph.arrays.first_entry[:-1]))
+    if len(stuck):
+        raise InputError(
+            f"With its filters shut, an agent would have no action at "
+            f"{graph.percept_name(stuck[0])!r}. Remove the restriction that forces a write there."
+        )
+    initial = np.array(list(accumulators.values())).reshape(len(accumulators), agents).T.copy()
+    return Filters(needs, initial, np.zeros(len(bit)), int(scaffold.episodes) if scaffold else 0)
+
+
+def _withheld(graph: StateGraph, scaffold: Scaffold) -> Bools:
+    """The entries that the scaffold's graph lacks, at the percepts that it has."""
+    early = scaffold.graph
+    if not isinstance(scaffold.episodes, int | np.integer) or not 0 <= scaffold.episodes < 2**62:
+        raise InputError(f"The scaffold lasts {scaffold.episodes!r} episodes. Give a whole number.")
+    percepts = {graph.percept_name(percept): percept for percept in range(graph.percepts)}
+    withheld = np.zeros(graph.table_size, bool)
+    for percept in range(early.percepts):
+        observation = early.task.observations[early.percept_observation[percept]]
+        visible = early.visible_names[early.percept_visible[percept]]
+        same = percepts.get(f"{observation} | {visible}" if graph.has_memory else observation)
+        allowed = early.actions_at(percept)
+        if same is None or not set(allowed) <= set(graph.actions_at(same)):
+            raise InputError(
+                f"The scaffold, {early.title}, is not a restriction of {graph.title}: they differ "
+                f"at {early.percept_name(percept)!r}. Build it from the same task and memory."
+            )
+        first, last = graph.arrays.first_entry[same : same + 2]
+        withheld[first:last] = [action not in allowed for action in graph.actions_at(same)]
+    return withheld

@@ -1,0 +1,107 @@
+"""Reading values, and choosing an action by them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from simulate.runs.kernel.layout import Filters, Lookahead, Table, Traces
+from simulate.runs.kernel.lottery import uniform
+from statediag.support.kernels import helper
+
+_ANY_GAP = 1e300  # wider than any gap but that of a forbidden action
+
+
+@helper
+def stored(table: Table, traces: Traces | None, cell: Any) -> Any:
+    """A cell's value, with what its trace has earned so far."""
+    if traces is None:
+        return table.values[cell]
+    return table.values[cell] + traces.weight[cell] * traces.fade[0]["error"]
+
+
+@helper
+def worth(table: Table, traces: Traces | None, look: Lookahead | None, entry: Any) -> Any:
+    """What the agent expects of an entry."""
+    if look is None:
+        return stored(table, traces, entry)
+    return look.gain[entry] + look.discount[entry] * stored(table, traces, look.cell[entry])
+
+
+@helper
+def _offered(
+    table: Table, traces: Traces | None, look: Lookahead | None, filters: Filters | None, entry: Any
+) -> Any:
+    if filters is not None:  # noqa: SIM102 (numba prunes only a bare test for None)
+        if filters.needs[entry] & ~table.agent[0]["open"]:
+            return -math.inf
+    return worth(table, traces, look, entry)
+
+
+@helper
+def rank(
+    table: Table, traces: Traces | None, look: Lookahead | None, filters: Filters | None, row: Any
+) -> tuple[Any, float, float]:
+    """A percept's first best entry, its value, and the runner-up's value."""
+    leader, top, second = np.uint64(row["first"]), -math.inf, -math.inf
+    for entry in range(np.uint64(row["first"]), np.uint64(row["last"])):
+        value = _offered(table, traces, look, filters, entry)
+        leader = np.uint64(entry) if value > top else leader
+        lower = top if top < value else value
+        second = second if second > lower else lower
+        top = top if top > value else value
+    return leader, top, second
+
+
+@helper
+def survey(
+    table: Table, traces: Traces | None, look: Lookahead | None, filters: Filters | None, row: Any
+) -> tuple[float, bool]:
+    """A percept's highest value, and whether its leader is sure to be drawn."""
+    if look is None:
+        top = stored(table, traces, row["leader"])
+        if top > row["floor"]:
+            return top, True
+    leader, top, second = rank(table, traces, look, filters, row)
+    floor = second + table.agent[0]["margin"]
+    # The floor lasts only if nothing but a choice made here can raise the runner-up.
+    lasting = look is None and filters is None
+    if traces is not None and lasting:
+        for entry in range(np.uint64(row["first"]), np.uint64(row["last"])):
+            lasting &= (np.uint64(entry) == leader) | (traces.weight[entry] == 0)
+    row["leader"], row["floor"] = leader, floor if lasting else math.inf
+    return top, top > floor
+
+
+@helper
+def choose(
+    table: Table,
+    traces: Traces | None,
+    look: Lookahead | None,
+    filters: Filters | None,
+    row: Any,
+    top: float,
+    sure: bool,
+    counter: Any,
+) -> Any:
+    """The entry drawn at a percept just surveyed: uniformly with chance ε, else by softmax."""
+    agent = table.agent[0]
+    if sure and agent["epsilon"] == 0:
+        return np.uint64(row["leader"])
+    draw, coldness, margin = uniform(counter), agent["coldness"], agent["margin"]
+    if draw < agent["epsilon"]:
+        draw, coldness, margin = draw / agent["epsilon"], 0.0, _ANY_GAP
+    elif sure:
+        return np.uint64(row["leader"])
+    else:
+        draw = (draw - agent["epsilon"]) / (1 - agent["epsilon"])
+    first, count, total = np.uint64(row["first"]), np.uint64(row["last"] - row["first"]), 0.0
+    for choice in range(count):
+        gap = top - _offered(table, traces, look, filters, first + np.uint64(choice))
+        if gap <= margin:
+            total += math.exp(-gap * coldness) if gap * coldness > 0 else 1.0
+        table.odds[choice] = total
+    passed, mark = np.uint64(0), draw * total
+    for choice in range(count):
+        passed += np.uint64(table.odds[choice] <= mark)
+    return first + passed if passed < count else np.uint64(row["leader"])

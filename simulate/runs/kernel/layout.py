@@ -1,0 +1,157 @@
+"""The arrays that the kernel reads and writes.
+
+A part that a learner lacks (traces, critic, lookahead, filters) is passed as None, and numba then
+compiles no code for it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulate.runs.kernel.lottery import Lottery
+from statediag.support.arrays import Bools, Floats, Ints
+
+Records = NDArray[Any]
+Indices = NDArray[np.uint32]
+
+
+def _record(**fields: str) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+STATE = _record(percept="u4", first_row="u4", first_successor="u8")
+OUTCOME = _record(gain="f8", reward="f8", discount="f8", writes="f8", link="u4", column="u4")
+# While the leader's value is above `floor`, no other action has any chance of being drawn.
+PERCEPT = _record(floor="f8", leader="u4", first="u4", last="u4")
+FADE = _record(error="f8", scale="f8", count="u8")
+STOP = _record(length="i8", bucket="i8", checkpoint="i8", snapshot="i8", records="i8")
+AGENT = _record(
+    counter="u8",
+    state="u8",
+    entry="u8",
+    episode="i8",
+    length="i8",  # of the episode so far, as are the next four
+    weight="f8",
+    gain="f8",
+    reward="f8",
+    surprise="f8",
+    alpha="f8",
+    epsilon="f8",
+    coldness="f8",  # 1 / temperature
+    margin="f8",  # an action this far behind the best is never drawn
+    open="u8",  # a bit for each feature that memory may store
+    log_room="i8",
+    logging="i8",
+    logged="i8",
+)
+
+# Columns of the totals. Labels come next, and then two for each filter.
+UNLABELLED, EPISODES, MOVES, RETURN, TASK_RETURN, STEPS, WRITES, CUT, REWARD, FIRST_LABEL = range(
+    10
+)
+
+
+class World(NamedTuple):
+    """The state graph, packed so that a step touches few cache lines."""
+
+    starts: Lottery
+    start_state: Indices
+    states: Records  # STATE
+    chances: Lottery
+    outcomes: Records  # OUTCOME
+    successor: Indices
+    composed: bool
+
+
+class Rule(NamedTuple):
+    """The learner's settings."""
+
+    on_policy: bool  # bootstrap from the action taken next
+    peng: bool
+    watkins: bool
+    replacing: bool
+    trace: float
+    alpha: float
+    alpha_decay: float
+    temperature: float
+    epsilon: float
+    exploration_decay: float
+    q0: float
+    noise: float
+    max_steps: int
+    counts_steps: bool  # life is measured in steps
+
+
+class Table(NamedTuple):
+    """What an agent has learnt, with room to work."""
+
+    agent: Records  # one AGENT
+    values: Floats
+    percepts: Records  # PERCEPT
+    odds: Floats  # the running total of the softmax's weights at the last draw
+    totals: Floats  # of the current bucket
+
+
+class Traces(NamedTuple):
+    """Eligibility traces, applied lazily (after Wiering and Schmidhuber 1998).
+
+    A cell's true value is `values[cell] + weight[cell] * error`, and its trace is
+    `weight[cell] * scale`, so a step costs the same however many traces are alive.
+    """
+
+    fade: Records  # one FADE
+    weight: Floats
+    listed: Bools
+    alive: Indices  # the first `count` are the listed cells
+
+
+class Critic(NamedTuple):
+    """An actor-critic keeps its critic's values after its actor's preferences."""
+
+    first_cell: np.uint64
+    actor_share: float  # the actor's learning rate over the critic's
+
+
+class Lookahead(NamedTuple):
+    """A learner of state values rates an entry at `gain + discount * values[cell]`."""
+
+    cell: Indices
+    gain: Floats
+    discount: Floats
+
+
+class Filters(NamedTuple):
+    """Restrictions that switch during a life."""
+
+    needs: NDArray[np.uint64]  # for each entry, the bits that must be open
+    initial: Floats  # (agents, features) where the accumulators start
+    accumulator: Floats  # (features,)
+    lifted_at: int  # the episode at which the bit after the features' opens
+
+
+class Output(NamedTuple):
+    """What a block of agents leaves behind. Only the first few have curves, tables and logs."""
+
+    moments: Floats  # (buckets, 3, columns) sums of x, of x * x, and of x * its base
+    base: Indices  # (columns,) the column that each is divided by
+    late: Floats  # (agents, columns)
+    first_late: int  # bucket
+    steps: Ints  # (agents,)
+    largest: Floats  # (agents,) absolute value in the final table
+    policy_span: Ints  # (agents, checkpoints, 2) into policy_entry
+    policy_entry: Indices
+    final_choices: NDArray[np.int32]  # (some agents, percepts)
+    curves: NDArray[np.float32]  # (some agents, buckets, columns)
+    snapshots: NDArray[np.float32]  # (some agents, times, table size)
+    log: Ints  # (some agents, room, 4) episode, state, choice, outcome
+    signals: Ints  # buckets finished, and whether to give up
+
+
+class Walk(NamedTuple):
+    """Room to follow a greedy policy."""
+
+    queue: Indices
+    seen: Bools
+    chosen: Ints  # for each percept its greedy entry, or -1
+    first_outcome: Ints

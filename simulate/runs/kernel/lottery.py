@@ -1,0 +1,64 @@
+"""Random numbers from a counter, and draws from many distributions in constant time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statediag.support.arrays import Floats, Ints, owners
+from statediag.support.kernels import helper
+
+# SplitMix64 (Steele, Lea and Flood 2014). The n-th number is a hash of seed + n * STRIDE, so
+# one that is not needed costs a single addition, and skipping it changes no later number.
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MIX, _SECOND_MIX = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+ONE = np.uint64(1)  # unsigned indices spare numba its test for negative ones
+
+_CELLS_PER_OUTCOME = 32
+_CACHED_CELLS = 1 << 17
+
+
+@helper
+def uniform(counter: Any) -> Any:
+    """The number in [0, 1) at a position of the stream."""
+    bits = (counter ^ (counter >> np.uint64(30))) * _FIRST_MIX
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
+    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+class Lottery(NamedTuple):
+    """Distributions laid end to end, with a guide table (Chen and Asau 1974) into each."""
+
+    cumulative: Floats  # within each distribution, ending in exactly 1
+    guide: NDArray[np.uint32]  # for each distribution and cell, the first item that it can give
+    cells: np.uint64  # a power of two, or 0 if every distribution is certain
+
+
+def lottery(first: Ints, probability: Floats) -> Lottery:
+    """The lottery whose i-th distribution is `probability[first[i]:first[i + 1]]`."""
+    lengths = np.diff(first)
+    if lengths.max() == 1:
+        return Lottery(np.ones(0), np.zeros(0, np.uint32), np.uint64(0))
+    cumulative = np.empty(len(probability))
+    for length in np.unique(lengths):  # summed apart, so that rounding does not build up
+        items = first[:-1][lengths == length, None] + np.arange(length)
+        cumulative[items] = np.minimum(probability[items].cumsum(axis=1), 1)
+    cumulative[first[1:] - 1] = 1
+    affordable = max(_CACHED_CELLS, 2 * len(probability)) // len(lengths)
+    cells = 1 << (min(_CELLS_PER_OUTCOME * int(lengths.max()), affordable).bit_length() - 1)
+    last_cell = owners(first) * cells + np.ceil(cumulative * cells).astype(np.int64)
+    guide = np.repeat(np.arange(len(probability), dtype=np.uint32), np.diff(last_cell, prepend=0))
+    return Lottery(cumulative, guide, np.uint64(cells))
+
+
+@helper
+def pick(lots: Lottery, which: Any, counter: Any) -> Any:
+    """The first item of a distribution whose cumulative probability exceeds a uniform draw."""
+    if not lots.cells:
+        return np.uint64(which)
+    draw = uniform(counter)
+    cell = np.uint64(np.int64(draw * np.int64(lots.cells)))
+    item = np.uint64(lots.guide[which * lots.cells + cell])
+    while lots.cumulative[item] <= draw:
+        item += ONE
+    return item

@@ -1,0 +1,116 @@
+"""Run files: a zip of plain arrays (NumPy's .npz) with a versioned JSON header.
+
+Every later release must open format 1, so the names below are fixed.
+"""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulate.runs.parts import Curves, Policies, Sample
+from simulate.runs.record import RunRecord
+from statediag.graph.store import from_arrays, to_arrays
+from statediag.learner import Learner
+from statediag.support.errors import InputError
+from statediag.support.files import PathLike, existing, replacing
+
+Record = TypeVar("Record", bound=RunRecord)
+
+FORMAT, VERSION = "statediag run", 1
+
+_VALUES = ("seed", "scaffold", "steps", "returns", "behaviours")
+_ARRAYS = ("checkpoints", "final_choices", "solved", "undecided", "reached_best", "diverged")
+_POLICIES = ("first", "entry", "value", "task_return")
+_SAMPLE = ("times", "values", "steps")
+_CURVES = ("mean", "error", "agents")
+_COMPRESSED_BYTES = 50_000_000  # past this, deflating takes longer than most runs
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError)
+
+
+def save(run: RunRecord, path: PathLike) -> Path:
+    """Write the run atomically."""
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "learner": run.learner.to_dict(),
+        "measures": list(run.late),
+        "features": list(run.accumulators),
+        **{name: getattr(run, name) for name in _VALUES},
+    }
+    arrays: dict[str, Any] = {
+        "header": np.frombuffer(json.dumps(header, default=dict).encode(), np.uint8),
+        **to_arrays(run.graph),
+        **{name: getattr(run, name) for name in _ARRAYS},
+        **{f"policies.{name}": getattr(run.policies, name) for name in _POLICIES},
+        **{f"sample.{name}": getattr(run.sample, name) for name in _SAMPLE},
+        **{f"curves.{name}": _stacked(getattr(run.curves, name)) for name in _CURVES},
+        "curves.time": run.curves.time,
+        "curves.episodes": run.curves.episodes,
+        "late": _stacked(run.late),
+        "accumulators": _stacked(run.accumulators),
+    }
+    small = sum(array.nbytes for array in arrays.values()) < _COMPRESSED_BYTES
+    with replacing(path) as stream:
+        (np.savez_compressed if small else np.savez)(stream, **arrays)
+    return Path(path)
+
+
+def _stacked(named: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    return np.array(list(named.values()))
+
+
+def load(path: PathLike, kind: type[Record]) -> Record:
+    """Read a whole run, or say why the file is not one."""
+    file = existing(path)
+    foreign = InputError(f"{file} is not a run file. Make one with: statediag simulate ... -o FILE")
+    try:
+        with file.open("rb") as stream:
+            if stream.read(len(_ZIP_SIGNATURE)) != _ZIP_SIGNATURE:
+                raise foreign
+            stream.seek(0)
+            with np.load(stream, allow_pickle=False) as stored:
+                header = json.loads(bytes(stored["header"])) if "header" in stored else None
+                if not isinstance(header, dict) or header.get("format") != FORMAT:
+                    raise foreign
+                if header["version"] > VERSION:
+                    raise InputError(
+                        f"{file} is in run format {header['version']}, and this release reads up "
+                        f"to format {VERSION}. Upgrade statediag."
+                    )
+                return _assembled(header, stored, kind)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{file} is truncated or damaged ({error}). Copy it again, or repeat the run."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the file.") from error
+
+
+def _assembled(header: dict[str, Any], stored: Mapping[str, Any], kind: type[Record]) -> Record:
+    def by_measure(key: str) -> dict[str, Any]:
+        return dict(zip(header["measures"], stored[key], strict=True))
+
+    return kind(
+        graph=from_arrays(stored),
+        learner=Learner(**header["learner"]),
+        accumulators=dict(zip(header["features"], stored["accumulators"], strict=True)),
+        late=by_measure("late"),
+        curves=Curves(
+            time=stored["curves.time"],
+            episodes=stored["curves.episodes"],
+            **{name: by_measure(f"curves.{name}") for name in _CURVES},
+        ),
+        policies=Policies(**{name: stored[f"policies.{name}"] for name in _POLICIES}),
+        sample=Sample(**{name: stored[f"sample.{name}"] for name in _SAMPLE}),
+        **{name: header[name] for name in _VALUES},
+        **{name: stored[name] for name in _ARRAYS},
+    )

@@ -1,0 +1,109 @@
+"""From settings to a `Run`."""
+
+from collections.abc import Mapping
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simulate.runs.filters import Scaffold, filters, initial_accumulators
+from simulate.runs.judging import evaluated, judged, reference_returns
+from simulate.runs.lives import Job, Lives, live_all
+from simulate.runs.measures import Measures
+from simulate.runs.parts import Sample
+from simulate.runs.run import Run
+from simulate.runs.schedule import LOGGED_EPISODES, schedule
+from simulate.runs.workers import available_threads
+from statediag.graph.graph import StateGraph
+from statediag.learner import Learner
+from statediag.support.arrays import Bools
+from statediag.support.errors import InputError
+from statediag.traps import trap
+
+MOST_AGENTS = 2_000_000
+_MOST_SAMPLED = 2000
+_MOST_CURVES = 50_000
+_MOST_THREADS = 1024
+_RUNAWAY = 1e6  # times the largest value that any return or initial value could explain
+
+
+def train(
+    graph: StateGraph,
+    learner: Learner,
+    *,
+    agents: int,
+    seed: int = 0,
+    threads: int | None = None,
+    sample: int = 0,
+    keep_curves: bool = False,
+    accumulators: Mapping[str, ArrayLike] | None = None,
+    scaffold: Scaffold | None = None,
+    progress: bool = False,
+) -> Run:
+    """`simulate` on a ready graph, without the classes of behaviour."""
+    threads = available_threads() if threads is None else threads
+    _require_whole("agents", agents, 1, _MOST_CURVES if keep_curves else MOST_AGENTS)
+    _require_whole("seed", seed, 0, 2**128)
+    _require_whole("threads", threads, 1, _MOST_THREADS)
+    _require_whole("sample", sample, 0, _MOST_SAMPLED)
+    if not isinstance(learner, Learner):
+        raise InputError(f"The learner is {learner!r}. Give one such as Learner(trace=0.9).")
+    learner = learner.resolved(graph)
+    if loop := trap(graph, learner):
+        raise InputError(f"{graph.title}: {loop}")
+    initial = initial_accumulators(graph, accumulators or {}, agents)
+    job = Job(
+        graph=graph,
+        learner=learner,
+        filters=filters(graph, initial, scaffold, agents),
+        schedule=schedule(graph, learner),
+        measures=Measures(graph.task, initial),
+        seeds=np.random.SeedSequence(seed).generate_state(agents, np.uint64),
+        sample=sample,
+        curves=agents if keep_curves else sample,
+    )
+    returns = reference_returns(graph)  # first, since it refuses a task whose return diverges
+    lives = live_all(job, threads=threads, progress=progress)
+    policies = evaluated(graph, lives.first_entry, lives.entry)
+    return Run(
+        graph=graph,
+        learner=learner,
+        seed=int(seed),
+        accumulators=initial,
+        scaffold=scaffold and f"{scaffold.graph.title} for {scaffold.episodes:,} episodes",
+        steps=int(lives.steps.sum()),
+        returns=returns,
+        late=job.measures.named(job.measures.ratios(lives.late)),
+        curves=job.measures.curves(job.schedule.buckets, lives.moments, agents, lives.curves),
+        policies=policies,
+        checkpoints=lives.checkpoints,
+        final_choices=lives.final_choices,
+        **judged(graph, policies.task_return[lives.checkpoints])._asdict(),
+        diverged=_diverged(job, lives),
+        sample=_sample(job, lives),
+    )
+
+
+def _require_whole(name: str, value: object, least: int, most: int) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"from {least} to {most:,}" if most < 2**64 else f"from {least} to 2^128"
+        raise InputError(f"--{name} is {value!r}. Give a whole number {span}.")
+
+
+def _diverged(job: Job, lives: Lives) -> Bools:
+    graph, learner = job.graph, job.learner
+    step = graph.task.reward_scale + graph.memory_cost
+    explained = abs(learner.q0 or 0) + (learner.noise or 0) + step * (learner.max_steps or 0)
+    return lives.largest > _RUNAWAY * explained
+
+
+def _sample(job: Job, lives: Lives) -> Sample:
+    episode = lives.log[..., 0]
+    recent = episode > episode.max(axis=1, keepdims=True) - LOGGED_EPISODES
+    agent, line = np.nonzero(recent & (episode >= 0))
+    steps = np.column_stack([agent, lives.log[agent, line]])
+    return Sample(job.schedule.snapshots, lives.snapshots, steps)

@@ -22,7 +22,6 @@ from statediag.analysis.chain import (
     reach,
     solve_chain,
 )
-from statediag.analysis.elimination import Links
 from statediag.analysis.policy import AnyPolicy, Policy, checked_choices, walking_work
 from statediag.graph.graph import GraphArrays, StateGraph
 from statediag.support.arrays import Floats, Ints, owners
@@ -40,7 +39,6 @@ _REASONS = {
 _REMEMBERED_CHOICES = 2_000_000
 _LARGEST_INTERPRETED = 40
 _PATHS_SHOWN = 4
-_RESIDUAL = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,9 +128,7 @@ def evaluate(policy: AnyPolicy) -> Evaluation:
             f"evaluate needs a policy, not a {type(policy).__name__}. Make one with define_policy."
         )
     graph = policy.graph
-    chain, (status, state, visits) = chain_of(policy)
-    if status == LARGE_BLOCK:
-        status, visits = EXISTS, solve_sparse(chain.links, chain.start, transposed=True)
+    chain, status, state, visits = solved_chain(graph, policy.options)
     if status != EXISTS:
         percept = graph.percept_name(graph.arrays.percept[state])
         reason = _REASONS[status].format(state=graph.state_name(state), percept=percept)
@@ -160,19 +156,19 @@ def evaluate_many(graph: StateGraph, choices: Ints) -> Returns:
     return Returns(reward - graph.memory_cost * writes, reward, writes, moves, status[twin])
 
 
-def chain_of(policy: AnyPolicy) -> tuple[Chain, tuple[int, int, Floats]]:
-    """A policy's chain, and what `solve_chain` finds for it."""
-    graph, most = policy.graph, allowed("stored outcomes")
-    spread = len(policy.options.choice) / graph.percepts
+def solved_chain(graph: StateGraph, options: Options) -> tuple[Chain, int, int, Floats]:
+    """A policy's chain, what was found (EXISTS...), the state to blame if any, and the visits."""
+    most, spread = allowed("stored outcomes"), len(options.choice) / graph.percepts
     kernel = _evaluate_one.sized(10 * walking_work(graph) * spread)
-    links, chain, found = kernel(graph.arrays, policy.options, most, _largest(kernel))
-    if found[0] == LARGE_BLOCK and _largest(kernel) < LARGEST_BLOCK:
-        links, chain, found = _evaluate_one.compiled(
-            graph.arrays, policy.options, most, LARGEST_BLOCK
-        )
+    links, chain, (status, state, visits) = kernel(graph.arrays, options, most, _largest(kernel))
     if links > most:
         raise too_large(f"The policy on {graph.title}", links, "stored outcomes")
-    return chain, found
+    if status == LARGE_BLOCK and _largest(kernel) < LARGEST_BLOCK:
+        kernel = _evaluate_one.compiled
+        _, chain, (status, state, visits) = kernel(graph.arrays, options, most, LARGEST_BLOCK)
+    if status == LARGE_BLOCK:
+        status, visits = EXISTS, _sparse_visits(chain)
+    return chain, status, state, visits
 
 
 def _largest(kernel: object) -> int:
@@ -180,24 +176,14 @@ def _largest(kernel: object) -> int:
     return _LARGEST_INTERPRETED if isinstance(kernel, FunctionType) else LARGEST_BLOCK
 
 
-def solve_sparse(links: Links, known: Floats, *, transposed: bool) -> Floats:
-    """The x with x = known + P x for the links P: values, or if transposed, visits."""
-    from scipy.sparse import csr_array, diags_array
-    from scipy.sparse.linalg import bicgstab, splu
+def _sparse_visits(chain: Chain) -> Floats:
+    from statediag.analysis.linear import solve_sparse
 
-    size, source = len(known), owners(links.first)
+    links, source = chain.links, owners(chain.links.first)
     weight = np.where(links.target == source, 0, links.weight)
-    leaving = links.leak + np.bincount(source, weight, size)
-    onward = csr_array((weight, links.target, links.first), shape=(size, size))
-    system = diags_array(leaving) - onward
-    system = system.T if transposed else system
-    # Iteration suits well-mixed chains, whose factors would fill in; factoring suits long ones.
-    with np.errstate(all="ignore"):
-        found, _ = bicgstab(system, known, known.mean() + known, rtol=_RESIDUAL / 10, maxiter=300)
-        error = np.abs(known - system @ found).sum()
-    if not error <= 10 * _RESIDUAL * np.abs(known).sum():
-        found = splu(system.tocsc()).solve(known)
-    return np.asarray(found, np.float64)
+    leaving = links.leak + np.bincount(source, weight)
+    links.work[0] += 3e6 + 1000 * len(weight)
+    return solve_sparse(links.target, source, weight / leaving[source], chain.start) / leaving
 
 
 @Kernel

@@ -1,0 +1,1 @@
+"""The search for the best policy over percepts, and for bounds on it."""

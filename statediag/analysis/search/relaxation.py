@@ -1,0 +1,164 @@
+"""An upper bound for a set of policies: let each state of a free percept choose for itself."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statediag.analysis.chain import strong_blocks
+from statediag.analysis.search.blocks import Relaxed, solve_block
+from statediag.analysis.search.budget import Budget
+from statediag.graph.graph import GraphArrays, StateGraph
+from statediag.support.arrays import Bools, Floats, Ints, offsets
+from statediag.support.kernels import Kernel
+
+_SLICE = 3e7  # turns between looks at the clock
+
+
+class Layout(NamedTuple):
+    """The graph's strongly connected blocks, and what must be solved again after a change."""
+
+    order: Ints  # (states,) block by block, each before those that it leads to
+    length: Ints  # (states,) a block's length, at its last position
+    block: Ints  # (states,) the last position of each state's block
+    first_source: Ints  # (states + 1,) into source
+    source: Ints  # the other blocks that lead to each state
+    first_member: Ints  # (percepts + 1,) into member
+    member: Ints  # the states of each percept
+    stale: Bools  # (states,) by last position
+    before: Floats  # (states,) the value that the sources were last told of
+
+
+class Relaxation:
+    """Bounds for one set of policies after another, solving again only what has changed."""
+
+    def __init__(
+        self, graph: StateGraph, arrays: GraphArrays, ceiling: Floats, budget: Budget
+    ) -> None:
+        self.graph, self.arrays, self._budget = graph, arrays, budget
+        links = len(arrays.successor)
+        blocks = _lay_out.sized(10 * links)(arrays.first_successor, arrays.successor)
+        self._layout = Layout(
+            *blocks,
+            first_member=offsets(graph.group_size),
+            member=np.argsort(arrays.percept, kind="stable"),
+            stale=blocks[1] > 0,
+            before=np.full(graph.states, np.nan),
+        )
+        self.relaxed = Relaxed(
+            fixed=np.full(graph.percepts, -1, np.int32),
+            banned=np.zeros(graph.table_size, np.bool_),
+            value=ceiling.copy(),
+            pick=np.zeros(graph.states, np.int32),
+            ceiling=ceiling,
+            waiting=np.zeros(graph.states, np.bool_),
+            place=np.full(graph.states, -1, np.int32),
+            work=budget.work,
+            scale=graph.task.reward_scale,
+        )
+        budget.spend(30 * links)
+        loops = float((blocks[1].astype(np.float64) ** 3).sum())
+        self._turns = 10 * graph.transitions + loops / 4
+
+    def bound(self, fixed: Ints, banned: Bools) -> float | None:
+        """The bound for these policies, which become the current ones. None if out of budget."""
+        relaxed = self.relaxed
+        changed = fixed != relaxed.fixed
+        entries = np.flatnonzero(banned != relaxed.banned)
+        if len(entries):
+            changed[np.searchsorted(self.arrays.first_entry, entries, "right") - 1] = True
+            relaxed.banned[:] = banned
+        relaxed.fixed[:] = fixed
+        self._budget.spend(len(fixed) + len(banned) / 8)
+        bounds = self._run(np.flatnonzero(changed), 0, fixed[:1])
+        return None if bounds is None else float(bounds[0])
+
+    def bounds_with(self, percept: int, choices: Ints) -> Floats | None:
+        """The bounds for the current policies with each of `choices` fixed at `percept`."""
+        return self._run(np.empty(0, np.int64), percept, choices.astype(np.int32))
+
+    def _run(self, changed: Ints, percept: int, choices: Ints) -> Floats | None:
+        bounds, done = np.empty(len(choices)), 0
+        kernel = _relax.sized(self._turns * len(choices))
+        while True:
+            self._budget.spend_call()
+            limit = self._budget.work[0] + _SLICE
+            done += kernel(
+                self.arrays, self._layout, self.relaxed, changed, percept, choices[done:],
+                bounds[done:], limit,
+            )  # fmt: skip
+            if done == len(choices):
+                return bounds
+            if self._budget.exhausted:
+                return None
+            changed = changed[:0]
+
+
+@Kernel
+def _lay_out(first: Ints, successor: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    order, length = strong_blocks(first, successor)
+    size = len(order)
+    block, begin = np.empty(size, np.int32), 0
+    while begin < size:
+        end = begin + length[begin]
+        for index in range(begin, end):
+            block[order[index]], length[index] = end - 1, 0
+        length[end - 1], begin = end - begin, end
+    first_source, source = np.zeros(size + 2, np.int64), np.empty(0, np.int32)
+    for filling in range(2):
+        told = np.full(size, -1, np.int32)
+        for state in order:
+            for link in range(first[state], first[state + 1]):
+                other = successor[link]
+                if other >= 0 and block[state] != block[other] and block[state] != told[other]:
+                    told[other] = block[state]
+                    if filling:
+                        source[first_source[other + 1]] = block[state]
+                    first_source[other + 2 - filling] += 1
+        if not filling:
+            for index in range(size):
+                first_source[index + 2] += first_source[index + 1]
+            source = np.empty(first_source[-1], np.int32)
+    return order, length, block, first_source[:-1], source
+
+
+@Kernel
+def _relax(
+    arrays: GraphArrays,
+    layout: Layout,
+    relaxed: Relaxed,
+    changed: Ints,
+    percept: int,
+    choices: Ints,
+    bounds: Floats,
+    limit: float,
+) -> int:
+    """Fill `bounds` until the work passes `limit`, and return how many are done."""
+    first_member, stale = layout.first_member, layout.stale
+    for other in changed:
+        for index in range(first_member[other], first_member[other + 1]):
+            stale[layout.block[layout.member[index]]] = True
+    for done in range(len(choices)):
+        if relaxed.fixed[percept] != choices[done]:
+            relaxed.fixed[percept] = choices[done]
+            for index in range(first_member[percept], first_member[percept + 1]):
+                stale[layout.block[layout.member[index]]] = True
+        for last in range(len(stale) - 1, -1, -1):
+            if not stale[last]:
+                continue
+            if relaxed.work[0] > limit:
+                return done
+            members = layout.order[last + 1 - layout.length[last] : last + 1]
+            solve_block(arrays, relaxed, members)
+            stale[last] = False
+            for state in members:
+                if relaxed.value[state] != layout.before[state]:
+                    layout.before[state] = relaxed.value[state]
+                    for index in range(layout.first_source[state], layout.first_source[state + 1]):
+                        stale[layout.source[index]] = True
+        relaxed.work[0] += len(stale) // 2 + len(arrays.start_state)
+        bounds[done] = 0.0
+        for index in range(len(arrays.start_state)):
+            bounds[done] += (
+                arrays.start_probability[index] * relaxed.value[arrays.start_state[index]]
+            )
+    return len(choices)

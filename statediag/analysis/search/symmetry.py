@@ -1,0 +1,97 @@
+"""Choices that repeat one another, and memory contents whose names could be swapped.
+
+Both are read off the graph by hashing its transitions, so they hold for any memory.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statediag.analysis.search.budget import Budget
+from statediag.graph.graph import GraphArrays, StateGraph
+from statediag.support.arrays import Bools, Ints, offsets
+
+Hashes = NDArray[np.uint64]
+
+_MOST_TRANSITIONS = 2_000_000
+_MOST_CONTENTS = 24
+_MOST_WORK = 2e8
+
+
+def _mixed(*parts: NDArray[Any]) -> Hashes:
+    """A 64-bit hash of the exact bits of parallel arrays (the finaliser of SplitMix64)."""
+    mixed = np.zeros(len(parts[0]), np.uint64)
+    for part in parts:
+        mixed += part.astype(np.float64).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        mixed ^= mixed >> np.uint64(31)
+    return mixed
+
+
+class _Signatures:
+    """A hash for each Q-table entry of all that it does, under some renaming of the states."""
+
+    def __init__(self, graph: StateGraph, arrays: GraphArrays) -> None:
+        states, choices = graph.pairs(np.arange(graph.states))
+        entries = arrays.first_entry[arrays.percept[states]] + choices
+        by_entry = np.argsort(entries, kind="stable")
+        edges = graph.edges(states[by_entry], choices[by_entry])
+        self._state, self._following = states[by_entry][edges.pair], edges.following
+        self._first = offsets(np.bincount(entries[by_entry][edges.pair]))[:-1]
+        self._effect = _mixed(
+            arrays.probability[edges.outcome],
+            arrays.reward[edges.outcome] - arrays.row_cost[edges.row],
+            arrays.row_discount[edges.row],
+        )
+
+    def under(self, renamed: Ints) -> Hashes:
+        names = _mixed(np.append(renamed, -1))
+        parts = self._effect + names[self._state] * np.uint64(3) + names[self._following]
+        halves = (parts >> np.uint64(32), parts & np.uint64(0xFFFFFFFF))
+        return np.add.reduceat(_mixed(*halves), self._first)
+
+
+def symmetries(graph: StateGraph, arrays: GraphArrays, budget: Budget) -> tuple[Bools, Ints]:
+    """The entries that repeat an earlier one, and swaps (swaps, entries) that change no return."""
+    repeats = np.zeros(graph.table_size, np.bool_)
+    swaps = np.empty((0, graph.table_size), np.int64)
+    if graph.transitions > _MOST_TRANSITIONS:
+        return repeats, swaps
+    signatures = _Signatures(graph, arrays)
+    plain = signatures.under(np.arange(graph.states))
+    order = np.argsort(plain, kind="stable")
+    repeats[order[1:]] = plain[order[1:]] == plain[order[:-1]]
+    budget.spend(150 * graph.transitions)
+    contents = len(graph.contents_names)
+    if contents > _MOST_CONTENTS:
+        return repeats, swaps
+    limit, found = budget.spent + _MOST_WORK, []
+    for one, other in itertools.combinations(range(contents), 2):
+        renamed = _renaming(graph, one, other)
+        budget.spend(50 * graph.states)
+        budget.spend_call(3)
+        if renamed is None or budget.spent > limit:
+            continue
+        budget.spend(40 * graph.transitions)
+        swapped = signatures.under(renamed)
+        matching = np.argsort(swapped, kind="stable")
+        if np.array_equal(swapped[matching], plain[order]):
+            swap = np.empty(graph.table_size, np.int64)
+            swap[matching] = order
+            found.append(swap)
+    return repeats, np.array(found) if found else swaps
+
+
+def _renaming(graph: StateGraph, one: int, other: int) -> Ints | None:
+    """The states with two contents swapped where both occur, if the starts are indifferent."""
+    ones, others = (np.flatnonzero(graph.contents == contents) for contents in (one, other))
+    _, left, right = np.intersect1d(
+        graph.task_state[ones], graph.task_state[others], assume_unique=True, return_indices=True
+    )
+    renamed, start = np.arange(graph.states), np.zeros(graph.states)
+    renamed[ones[left]], renamed[others[right]] = others[right], ones[left]
+    start[graph.arrays.start_state] = graph.arrays.start_probability
+    return renamed if len(left) and np.array_equal(start, start[renamed]) else None

@@ -1,0 +1,163 @@
+"""Best-first branch and bound over the choices at percepts."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from statediag.analysis.search.incumbent import Incumbent
+from statediag.analysis.search.relaxation import Relaxation
+from statediag.analysis.search.rounding import rounded
+from statediag.support.arrays import Bools, Ints
+
+_MOST_OPEN = 1_500_000  # about 400 MB
+
+
+class Node(NamedTuple):
+    """The policies of its parent that make one more choice, less those met under other names."""
+
+    parent: Node | None
+    percept: int
+    choice: int
+    depth: int
+    mirrored: tuple[int, ...]  # entries that an earlier sibling covers, up to a swap of contents
+
+
+class Tree:
+    """Splits the policies until none can beat the incumbent.
+
+    `banned` are entries that no policy needs, and `swaps` (swaps, entries) change no return.
+    """
+
+    def __init__(
+        self, relaxation: Relaxation, incumbent: Incumbent, banned: Bools, swaps: Ints
+    ) -> None:
+        self._relaxation, self._incumbent = relaxation, incumbent
+        self._banned, self._swaps = banned, swaps
+        self._first_entry = relaxation.arrays.first_entry
+        left = np.add.reduceat(~banned, self._first_entry[:-1], dtype=np.int64)
+        self._fixed = np.where(left == 1, 0, -1).astype(np.int32)
+        self._open: list[tuple[float, int, int, float, Node | None]] = []
+        self._arrival, self._grain = count(), 0.0
+        self._unsplit = math.inf  # the bound of the node in hand
+        self.nodes = 0
+
+    @property
+    def bound(self) -> float:
+        """No policy that is still in question earns more than this."""
+        return max(self._unsplit, self._open[0][3] if self._open else -math.inf)
+
+    @property
+    def most_promising(self) -> Node | None:
+        """The open node with the highest bound, or the root."""
+        return self._open[0][4] if self._open else None
+
+    def domain(self, node: Node | None) -> tuple[Ints, Bools]:
+        """The fixed choices and the banned entries of a node; None is the root."""
+        fixed, banned = self._fixed.copy(), self._banned.copy()
+        while node is not None:
+            fixed[node.percept] = node.choice
+            for entry in node.mirrored:
+                banned[entry] = True
+            node = node.parent
+        return fixed, banned
+
+    def steps(self) -> Iterator[None]:
+        """Split one node at each step, and stop when none is left or they fill their room."""
+        node = None
+        while self._split(node):
+            self._unsplit = -math.inf
+            yield
+            if not self._open or len(self._open) > _MOST_OPEN:
+                return
+            *_, self._unsplit, node = heapq.heappop(self._open)
+
+    def _split(self, node: Node | None) -> bool:
+        """Replace a node by those of its children that matter. False if out of budget."""
+        relaxation, incumbent = self._relaxation, self._incumbent
+        fixed, banned = self.domain(node)
+        bound = relaxation.bound(fixed, banned)
+        if bound is None:
+            return False
+        self.nodes += 1
+        self._unsplit = bound = min(bound, self._unsplit)
+        percept = percept_to_settle(relaxation, incumbent, bound)[0]
+        if percept < 0:
+            return True
+        entries = slice(self._first_entry[percept], self._first_entry[percept + 1])
+        choices = np.flatnonzero(~banned[entries])
+        bounds = relaxation.bounds_with(percept, choices)
+        if bounds is None:
+            return False
+        self._grain = self._grain or incumbent.tie(bound)
+        depth = node.depth + 1 if node else 1
+        children = sorted(zip((-bounds).tolist(), choices.tolist(), strict=True))
+        mirror = _Mirror(self._swaps_keeping(node), self._first_entry[percept : percept + 2])
+        # Children that fall at once come first, so that the others are spared their images.
+        for negated, choice in sorted(children, key=lambda c: incumbent.could_be_beaten(-c[0])):
+            mirrored = mirror.cover(choice)
+            if mirrored is not None and incumbent.could_be_beaten(-negated):
+                child, below = Node(node, percept, choice, depth, mirrored), min(-negated, bound)
+                # Among equal bounds the deepest goes first, which leads to a policy soonest.
+                rank = -round(below / self._grain)
+                heapq.heappush(self._open, (rank, -depth, next(self._arrival), below, child))
+        return True
+
+    def _swaps_keeping(self, node: Node | None) -> Ints:
+        """The swaps that turn the node's choices into themselves."""
+        if not len(self._swaps):
+            return self._swaps
+        made = []
+        while node is not None:
+            made.append(int(self._first_entry[node.percept]) + node.choice)
+            node = node.parent
+        images, wanted = self._swaps[:, made].tolist(), set(made)
+        return self._swaps[[set(image) == wanted for image in images]]
+
+
+class _Mirror:
+    """The entries that one percept's children cover as they are made, up to the given swaps."""
+
+    def __init__(self, swaps: Ints, entries: Ints) -> None:
+        self._swaps, self._entries = swaps, range(*entries)
+        self._covered: set[int] = set()
+
+    def cover(self, choice: int) -> tuple[int, ...] | None:
+        """What other percepts need not try beside this choice; None if it is covered itself."""
+        if not len(self._swaps):
+            return ()
+        queue = [self._entries[choice]]
+        if queue[0] in self._covered:
+            return None
+        earlier = tuple(entry for entry in self._covered if entry not in self._entries)
+        self._covered.add(queue[0])
+        for entry in queue:
+            fresh = set(self._swaps[:, entry].tolist()) - self._covered
+            self._covered |= fresh
+            queue += fresh
+        return earlier
+
+
+def percept_to_settle(
+    relaxation: Relaxation, incumbent: Incumbent, bound: float
+) -> tuple[int, int]:
+    """Offer the policy nearest the current relaxation; then a free percept and its choice there.
+
+    The percept is -1 if the current policies hold nothing better than the incumbent.
+    """
+    if not incumbent.could_be_beaten(bound):
+        return -1, -1
+    choice, percept = rounded(relaxation)
+    _, met = incumbent.offer(choice)
+    if percept < 0:
+        # With no free percept on its way, the policy just offered is the only one there is.
+        free = met[relaxation.relaxed.fixed[met] < 0]
+        percept = int(free[0]) if len(free) else -1
+    if percept < 0 or not incumbent.could_be_beaten(bound):
+        return -1, -1
+    return percept, int(choice[percept])

@@ -3,6 +3,8 @@ from .analysis.evaluate import evaluate_many as evaluate_many
 from .analysis.named_policy import define_policy as define_policy
 from .analysis.policy import Policy as Policy
 from .analysis.policy import StochasticPolicy as StochasticPolicy
+from .drawing.diagram import Diagram as Diagram
+from .drawing.diagram import diagram as diagram
 from .graph.build import state_graph as state_graph
 from .graph.export import export as export
 from .graph.export import to_gymnasium as to_gymnasium

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from statediag.cli.diagram import diagram
 from statediag.cli.evaluate import evaluate
 from statediag.cli.export import export
 from statediag.cli.listing import list_builtins
@@ -12,6 +13,7 @@ from statediag.cli.simulate import simulate
 from statediag.support.errors import InputError
 
 COMMANDS = {
+    "diagram": diagram,
     "evaluate": evaluate,
     "export": export,
     "list": list_builtins,

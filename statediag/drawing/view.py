@@ -4,7 +4,7 @@ Ids never hold users' text. They derive from state numbers, so equal input gives
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Ints
@@ -55,7 +55,6 @@ class Edge:
     phrases: tuple[Phrase, ...]
     states: Ints  # with `choices`, the (state, choice) pairs that can lead this way
     choices: Ints
-    weight: float  # how much of its source's traffic it takes, for ranking edges
 
     @property
     def marked(self) -> bool:
@@ -93,3 +92,16 @@ class View:
     def states(self) -> int:
         """The number of states that the nodes stand for."""
         return sum(len(node.states) for node in self.nodes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What is drawn, in counts and words."""
+        return self.graph.to_dict() | {
+            "view": self.name,
+            "nodes": len(self.nodes),
+            "edges": len(self.edges),
+            "groups": len(self.groups),
+            "states_drawn": self.states,
+            "shadow": self.shadow,
+            "notes": list(self.notes),
+            "remarks": list(self.remarks),
+        }

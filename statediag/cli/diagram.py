@@ -1,0 +1,78 @@
+"""`statediag diagram`."""
+
+import inspect
+from typing import TYPE_CHECKING, Annotated, Any
+
+import statediag as sd
+from statediag.cli.learner import learner_options
+from statediag.cli.options import graph_options, grouped, option
+from statediag.support.results import Result
+
+if TYPE_CHECKING:
+    from statediag.graph.graph import StateGraph
+    from statediag.learner import Learner
+
+
+def _drawing(help: str, *names: str, metavar: str | None = None) -> Any:
+    return option(help, *names, panel="Drawing", metavar=metavar)
+
+
+def _graphs_options(memory: list[str] | None, **options: Any) -> "list[StateGraph]":
+    """The options of a graph, with -m repeatable."""
+    return [graph_options(memory=each, **options) for each in memory or ["none"]]
+
+
+_MEMORIES = Annotated[
+    list[str] | None,
+    option("A built-in or file.py:name. Repeat it to compare.", "-m", "--memory", panel="Memory"),
+]
+_graphs_options.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [
+        given.replace(annotation=_MEMORIES, default=None) if name == "memory" else given
+        for name, given in inspect.signature(graph_options).parameters.items()
+    ]
+)
+
+
+@grouped(graphs=_graphs_options, learner=learner_options)
+def diagram(
+    graphs: "list[StateGraph]",
+    learner: "Learner",
+    output: Annotated[
+        str, option("An .svg, .png, .pdf, .dot or .html file.", "-o", "--output", metavar="FILE")
+    ],
+    show: Annotated[str, _drawing("Shadow: unaliased, best, reasons or none.")] = "unaliased",
+    policy: Annotated[
+        str | None, _drawing("Shadow this TOML or JSON policy instead.", metavar="FILE")
+    ] = None,
+    view: Annotated[str, _drawing("auto, states, folded, merged, agent or trajectories.")] = "auto",
+    around: Annotated[
+        list[str] | None, _drawing("Draw only what is near here. Repeatable.", metavar="STATE")
+    ] = None,
+    radius: Annotated[int, _drawing("How many steps count as near.")] = 1,
+    max_nodes: Annotated[int | None, _drawing("The most cards (30; 200 for a named view).")] = None,
+    direction: Annotated[str | None, _drawing("down or right (whichever is tidier).")] = None,
+    title: Annotated[str | None, _drawing("Replace the title.")] = None,
+    caption: Annotated[bool, _drawing("Print the title and notes.")] = True,
+    legend: Annotated[bool, _drawing("Print the legend.")] = True,
+    time_limit: Annotated[float, _drawing("Seconds for the layout.")] = 20.0,
+) -> Result:
+    """Draw the states that an agent faces, and which of them it cannot tell apart."""
+    first, *others = (
+        sd.diagram(
+            graph,
+            show=show if policy is None else sd.define_policy(graph, actions=policy),
+            view=view,
+            around=around or None,
+            radius=radius,
+            max_nodes=max_nodes,
+            learner=None if learner == sd.Learner() else learner,
+            direction=direction,
+            title=title,
+            caption=caption,
+            legend=legend,
+            time_limit=time_limit,
+        )
+        for graph in graphs
+    )
+    return first.beside(*others).save(output)

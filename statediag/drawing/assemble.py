@@ -1,0 +1,105 @@
+"""From a selection of states to a view."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from statediag.analysis.aliasing import GRADES
+from statediag.drawing.edges import draw_edges
+from statediag.drawing.subject import (
+    Selection,
+    Subject,
+    components,
+    first_seen,
+    members,
+)
+from statediag.drawing.view import Group, Node, View
+from statediag.drawing.wording import amount, printable, signed, summary
+from statediag.support.arrays import Ints
+from statediag.support.results import counted
+
+
+def assemble(subject: Subject, selection: Selection, most_lines: int) -> View:
+    """The view of a selection, thinned if it would have more than `most_lines` between nodes."""
+    graph = subject.graph
+    selection = selection.only(np.argsort(selection.states))
+    places = first_seen(selection.keys)
+    sets = [selection.states[positions] for positions in members(places)]
+    ids = [f"n{states[0]}" for states in sets]
+    drawn = draw_edges(subject, selection.states, places, ids, most_lines)
+    nodes = tuple(
+        _node(subject, name, states, name in drawn.partial, selection.name)
+        for name, states in zip(ids, sets, strict=True)
+    )
+    missing = graph.states - len(selection.states)
+    left_out = [f"{missing:,} of {graph.states:,} states are left out."] * (missing > 0)
+    notes = [*selection.notes, *left_out, *drawn.notes, *subject.overlay.notes, _costs(subject)]
+    return View(
+        graph=graph,
+        name=selection.name,
+        title=printable(graph.title),
+        nodes=nodes,
+        ends=drawn.ends,
+        edges=drawn.edges,
+        groups=tuple(_groups(subject, selection.states, places, nodes)),
+        shadow=subject.overlay.shadow if any(node.marked for node in nodes) else None,
+        notes=tuple(printable(note) for note in notes if note),
+        remarks=tuple(printable(remark.text) for remark in subject.overlay.remarks),
+    )
+
+
+def _node(subject: Subject, name: str, states: Ints, partial: bool, view: str) -> Node:
+    graph = subject.graph
+    percepts = graph.arrays.percept[states]
+    memory = None
+    if view == "agent" and graph.has_memory:
+        memory = summary(graph.visible_names, graph.percept_visible[percepts])
+    elif view != "agent" and len(graph.contents_names) > 1:
+        memory = summary(graph.contents_names, graph.contents[states])
+    remarks = enumerate(subject.overlay.remarks, 1)
+    return Node(
+        id=name,
+        states=states,
+        hidden=summary(graph.task.state_names, graph.task_state[states]),
+        observation=summary(graph.task.observations, graph.percept_observation[percepts]),
+        memory=memory,
+        start=float(subject.start[states].sum()),
+        marked=bool(subject.marked[states].any()),
+        partial=partial,
+        flags=tuple(number for number, remark in remarks if np.isin(remark.states, states).any()),
+    )
+
+
+def _groups(
+    subject: Subject, states: Ints, places: Ints, nodes: tuple[Node, ...]
+) -> Iterator[Group]:
+    """Nodes share a box when they share a percept."""
+    graph = subject.graph
+    aliased = graph.aliased[states]
+    states, places = states[aliased], places[aliased]
+    _, first, codes = np.unique(
+        graph.arrays.percept[states], return_index=True, return_inverse=True
+    )
+    box = components(len(nodes), places, places[first[codes]])
+    for positions in members(box[places]):
+        inside = [nodes[place] for place in np.unique(places[positions])]
+        percepts = np.unique(graph.arrays.percept[states[positions]])
+        grade = GRADES[subject.grade[states[positions]].max()]
+        unseen = int(graph.group_size[percepts].sum()) - len(positions)
+        text = grade + f" · with {counted(unseen, 'more state')}" * (unseen > 0)
+        yield Group(f"g{inside[0].id}", tuple(node.id for node in inside), percepts, grade, text)
+
+
+def _costs(subject: Subject) -> str:
+    graph, usual = subject.graph, subject.usual_reward
+    facts = []
+    if usual:
+        facts.append(f"{signed(usual)} a step unless shown")
+    if graph.memory_cost and graph.arrays.row_writes.any():
+        facts.append(f"{signed(-graph.memory_cost)} a memory action")
+    rewards = f"Rewards: {', '.join(facts)}." * bool(facts)
+    return (
+        f"{rewards} Discount {amount(graph.task.discount)}.".lstrip()
+        if (graph.task.discount < 1)
+        else rewards
+    )

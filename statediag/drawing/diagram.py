@@ -1,0 +1,223 @@
+"""`diagram`, and the picture that it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from statediag.analysis.policy import AnyPolicy
+from statediag.drawing.centre import Place, centre_of
+from statediag.drawing.dot import Arrangement, Direction, to_dot
+from statediag.drawing.layout import lay_out
+from statediag.drawing.overlay import OVERLAYS, overlay_of
+from statediag.drawing.panel import paint_panel
+from statediag.drawing.printing import printed
+from statediag.drawing.shapes import Picture
+from statediag.drawing.sheet import paint_sheet
+from statediag.drawing.subject import Subject
+from statediag.drawing.svg import to_svg
+from statediag.drawing.view import View
+from statediag.drawing.views import VIEWS, make_view, view_around
+from statediag.drawing.wording import printable
+from statediag.graph.build import MemoryLike, TaskLike, state_graph
+from statediag.support.errors import InputError, listed, unknown
+from statediag.support.files import PathLike, write_file
+from statediag.support.results import Result, counted
+
+if TYPE_CHECKING:
+    from statediag.learner import Learner
+    from statediag.prediction.predict import Prediction
+
+FORMATS = ("svg", "png", "pdf", "dot", "html")
+LAYOUT_SECONDS = 20.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagram(Result):
+    """One or more panels. It is laid out when it is first shown or saved."""
+
+    views: tuple[View, ...]
+    direction: Direction | None = None
+    legend: bool = True
+    time_limit: float = LAYOUT_SECONDS
+    prediction: Prediction | None = None
+
+    @cached_property
+    def picture(self) -> Picture:
+        """The shapes that every format but DOT draws."""
+        layouts = lay_out(self.views, self.direction, self.time_limit)
+        panels = [paint_panel(*pair) for pair in zip(self.views, layouts, strict=True)]
+        return paint_sheet(self.views, panels, legend=self.legend)
+
+    @cached_property
+    def svg(self) -> str:
+        """A self-contained SVG document."""
+        return to_svg(self.picture, "State diagram of " + " and ".join(self._titles))
+
+    @property
+    def dot(self) -> str:
+        """Graphviz source, with a graph for each panel. Equal input gives equal text."""
+        arrangement = Arrangement(self.direction or "down")
+        return "".join(to_dot(view, arrangement, captioned=True) for view in self.views)
+
+    @property
+    def _titles(self) -> list[str]:
+        return [printable(view.graph.title) for view in self.views]
+
+    def beside(self, *others: Diagram) -> Diagram:
+        """This diagram with others to its right, over one legend."""
+        return replace(self, views=tuple(v for each in (self, *others) for v in each.views))
+
+    def save(self, path: PathLike) -> SavedDiagram:
+        """Write an `.svg`, `.png`, `.pdf` or `.dot` file, or an interactive `.html` page."""
+        suffix = format_of(path)
+        contents: str | bytes
+        if suffix == "html":
+            from statediag.drawing.explorer.page import page
+
+            contents = page(self)
+        elif suffix in ("png", "pdf"):
+            contents = printed(self.picture, suffix)
+        else:
+            contents = self.svg if suffix == "svg" else self.dot
+        return SavedDiagram(self, write_file(path, contents))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"panels": [view.to_dict() for view in self.views]}
+
+    def report(self) -> str:
+        return "\n".join(
+            f"{title}: {counted(len(view.nodes), 'card')} for {counted(view.states, 'state')}."
+            + "".join(f"\n  {line}" for line in (*view.notes, *view.remarks))
+            for title, view in zip(self._titles, self.views, strict=True)
+        )
+
+    def _repr_html_(self) -> str:
+        return self.svg
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
+        return {"image/svg+xml": self.svg, "text/plain": self.report()}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedDiagram(Result):
+    """A diagram, and the file that now holds it."""
+
+    diagram: Diagram
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"file": str(self.path), **self.diagram.to_dict()}
+
+    def report(self) -> str:
+        return f"{self.diagram.report()}\nWrote {self.path}."
+
+
+def format_of(path: PathLike) -> str:
+    """The format that a file's name asks for."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in FORMATS:
+        endings = listed(f".{name}" for name in FORMATS)
+        raise InputError(f"Cannot tell the format of {str(path)!r}. End it in one of: {endings}.")
+    return suffix
+
+
+def diagram(
+    task: TaskLike,
+    memory: MemoryLike | Sequence[MemoryLike] = None,
+    *,
+    show: str | AnyPolicy | Prediction = "unaliased",
+    view: str = "auto",
+    around: Place | Iterable[Place] | None = None,
+    radius: int = 1,
+    max_nodes: int | None = None,
+    learner: Learner | None = None,
+    direction: str | None = None,
+    title: str | None = None,
+    caption: bool = True,
+    legend: bool = True,
+    time_limit: float = LAYOUT_SECONDS,
+) -> Diagram:
+    """Draw what an agent faces (Gorski 2012, section 4.2.2).
+
+    Parameters
+    ----------
+    task, memory
+        As for `state_graph`. A list of memories gives a panel for each, side by side.
+    show
+        What to shadow: the `unaliased` optimal trajectories, the `best` policy, the `reasons`
+        that `predict` gives for `learner`, `none`, or a policy or prediction of your own.
+    view
+        `states`, `folded`, `merged`, `agent` or `trajectories`. By default, the most detailed
+        one that stays readable.
+    around, radius
+        Draw only what lies within `radius` steps of these states. Name a state, a task state, a
+        percept or an observation, or give state numbers.
+    max_nodes
+        The most cards to draw: 30 by default, or 200 for a view asked for by name.
+    direction
+        `down` or `right`. By default, whichever is tidier.
+    title, caption, legend
+        Another title; and whether to print the title and notes, and the legend.
+    time_limit
+        Seconds for the layout, after which a rougher one is tried.
+
+    Examples
+    --------
+    >>> len(diagram("tmaze", "gated").views[0].nodes)
+    10
+    """
+    _check(show, view, around, direction, learner)
+    _check_numbers(radius, max_nodes, time_limit)
+    memories = list(memory) if isinstance(memory, list | tuple) else [memory]
+    views, prediction = [], None
+    for each in memories or [None]:
+        graph, shown = state_graph(task, each), show
+        task = graph.task
+        if show == "reasons":
+            from statediag.prediction.predict import predict
+
+            shown = predict(graph, learner=learner)
+        if not isinstance(shown, str | AnyPolicy):
+            prediction = prediction or shown
+        centre = None if around is None else centre_of(graph, around)
+        subject = Subject(graph, overlay_of(graph, shown))
+        if centre is None:
+            made = make_view(subject, view, max_nodes)
+        else:
+            made = view_around(subject, centre, radius, max_nodes)
+        if not caption:
+            made = replace(made, title="", notes=())
+        views.append(made if title is None else replace(made, title=printable(title)))
+    return Diagram(tuple(views), _DIRECTIONS[direction], legend, time_limit, prediction)
+
+
+_DIRECTIONS: dict[str | None, Direction | None] = {None: None, "down": "down", "right": "right"}
+
+
+def _check(show: Any, view: str, around: object, direction: str | None, learner: object) -> None:
+    if view not in VIEWS:
+        raise unknown("view", view, VIEWS)
+    if direction not in _DIRECTIONS:
+        raise unknown("direction", direction, filter(None, _DIRECTIONS))
+    if show not in OVERLAYS and not isinstance(show, AnyPolicy) and not hasattr(show, "reasons"):
+        raise unknown("thing to show", str(show)[:60], OVERLAYS)
+    if around is not None and view != "auto":
+        raise InputError(f"around makes a view of its own. Leave out the view {view!r}.")
+    if learner is not None and show != "reasons":
+        raise InputError("A learner only matters to the reasons. Add --show reasons (show=).")
+
+
+def _check_numbers(radius: int, max_nodes: int | None, time_limit: float) -> None:
+    if not (isinstance(radius, int) and radius >= 0):
+        raise InputError(f"The radius is {radius!r}. Give a whole number of 0 or more.")
+    if not (max_nodes is None or (isinstance(max_nodes, int) and max_nodes >= 1)):
+        raise InputError(f"max-nodes is {max_nodes!r}. Give a whole number of 1 or more.")
+    if not 0 < time_limit <= 86_400:
+        raise InputError(f"The time limit is {time_limit}. Give seconds, above 0 and up to a day.")

@@ -1,0 +1,106 @@
+"""What is shadowed on top of a graph: trajectories, a policy or a prediction's reasons."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from statediag.analysis.policy import AnyPolicy
+from statediag.analysis.unaliased import unaliased
+from statediag.drawing.wording import amount
+from statediag.graph.graph import StateGraph
+from statediag.graph.store import fingerprint
+from statediag.support.arrays import Floats, Ints
+from statediag.support.errors import InputError
+
+if TYPE_CHECKING:
+    from statediag.prediction.predict import Prediction
+
+OVERLAYS = ("unaliased", "best", "reasons", "none")
+
+
+class Remark(NamedTuple):
+    """A numbered sentence under the picture, and the states that carry its number."""
+
+    text: str
+    states: Ints
+
+
+def _nothing() -> Ints:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """Marked (state, choice) pairs, with what the legend and the caption say of them."""
+
+    shadow: str | None = None
+    states: Ints = field(default_factory=_nothing)
+    choices: Ints = field(default_factory=_nothing)
+    notes: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    traffic: Floats | None = None  # how often each pair is taken, where that is known
+
+
+def overlay_of(graph: StateGraph, show: str | AnyPolicy | Prediction) -> Overlay:
+    """The overlay of a policy or a prediction, or the one named `unaliased`, `best` or `none`."""
+    if not isinstance(show, str):
+        if show.graph is not graph and fingerprint(show.graph) != fingerprint(graph):
+            raise InputError(
+                f"What is to be shown belongs to {show.graph.title}, not to this graph of "
+                f"{graph.title}. Draw its own graph: diagram(shown.graph, show=shown)."
+            )
+        return _policy(show, "policy") if isinstance(show, AnyPolicy) else _reasons(show)
+    if show == "unaliased":
+        return _unaliased(graph)
+    return _best(graph) if show == "best" else Overlay()
+
+
+def _unaliased(graph: StateGraph) -> Overlay:
+    found = unaliased(graph)
+    if not found.solves:
+        return Overlay(notes=("No unaliased trajectory solves the task.",))
+    note = f"Unaliased trajectories solve the task, with return {amount(found.value)}."
+    return Overlay("unaliased optimal trajectory", found.states, found.choices, (note,))
+
+
+def _best(graph: StateGraph) -> Overlay:
+    from statediag.analysis.search.best import best_policy
+
+    found = best_policy(graph)
+    if found.policy is None:
+        if found.complete:
+            return Overlay(notes=("No deterministic policy has a return.",))
+        return Overlay(notes=("A short search found no deterministic policy with a return.",))
+    if found.complete:
+        return _policy(found.policy, "best policy")
+    overlay = _policy(found.policy, "best policy found")
+    return replace(overlay, notes=(*overlay.notes, "A better one may exist."))
+
+
+def _policy(policy: AnyPolicy, name: str) -> Overlay:
+    from statediag.analysis.evaluate import evaluate
+
+    states, choices, shares = policy.pairs()
+    worth = evaluate(policy)
+    if worth.value is None or worth.visits is None:
+        return Overlay(name, states, choices, (f"The {name} has no return: {worth.reason}.",))
+    visits = np.zeros(policy.graph.states)
+    visits[worth.states] = worth.visits
+    note = f"The {name} has return {amount(worth.value)}."
+    return Overlay(name, states, choices, (note,), traffic=visits[states] * shares)
+
+
+def _reasons(prediction: Prediction) -> Overlay:
+    reasons = prediction.reasons
+    pairs = np.array([pair for reason in reasons for pair in reason.pairs], np.int64)
+    states, choices = np.unique(pairs.reshape(-1, 2), axis=0).T
+    return Overlay(
+        "what the reasons point to",
+        states,
+        choices,
+        (f"Predicted: {prediction.verdict}.",),
+        tuple(Remark(reason.text, np.array(reason.states, np.int64)) for reason in reasons),
+    )

@@ -1,0 +1,37 @@
+"""The look of a diagram, in points.
+
+The hues are Okabe and Ito's, which colour-blind readers can tell apart. None carries a meaning
+alone: a shape, a dash or a word says the same in greyscale.
+"""
+
+from statediag.drawing.fonts import Font
+
+PAPER = "#ffffff"
+INK = "#1f2328"
+LINE = "#57606a"
+QUIET = "#656d76"
+RULE = "#c5ccd3"
+SHADOW = "#ffdf7e"
+MEMORY = "#0072b2"
+MEMORY_TINT = "#dcecf7"
+REWARDED = "#00805e"
+PUNISHED = "#b34700"
+
+GRADE_LINE = {"harmless": "#6e7781", "value": "#a04d7f", "conflict": "#b34700"}
+GRADE_TINT = {"harmless": "#f5f6f8", "value": "#faf0f6", "conflict": "#fdf2ea"}
+
+TITLE = Font(13, INK, bold=True)
+NOTE = Font(9.5, LINE)
+HIDDEN = Font(9.5, LINE)
+OBSERVATION = Font(12, INK, bold=True)
+CONTENTS = Font(12, MEMORY, bold=True)
+SMALL = Font(8.5, QUIET)
+TASK_ACTION = Font(10, INK)
+MEMORY_ACTION = Font(10, MEMORY, italic=True)
+REWARD = Font(10, INK, bold=True)
+
+THIN, THICK = 1.0, 1.7  # lines, and marked lines
+BAND = 9.0  # the width of the shadow under a marked line
+DASH = 4.0
+CORNER = 5.0
+MARGIN = 14.0

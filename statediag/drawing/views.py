@@ -1,0 +1,119 @@
+"""The views on offer, and the choice of the most detailed one that stays readable."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from statediag.drawing.alike import alike_states
+from statediag.drawing.assemble import assemble
+from statediag.drawing.folds import foldings
+from statediag.drawing.subject import Selection, Subject, combined, first_seen
+from statediag.drawing.view import View
+from statediag.drawing.walks import distinct, look_alikes, neighbourhood, successors, trajectories
+from statediag.support.arrays import Ints
+from statediag.support.errors import InputError
+from statediag.support.results import counted
+
+VIEWS = ("auto", "states", "folded", "merged", "agent", "trajectories")
+
+READABLE_NODES = 30  # when the view is chosen for the user
+DRAWABLE_NODES = 200  # when it is asked for by name
+_LINES_PER_NODE = 2.5
+_MOST_TRANSITIONS = 4_000_000
+
+
+def make_view(subject: Subject, name: str, max_nodes: int | None) -> View:
+    """The named view, cut down to `max_nodes` if need be."""
+    if name == "auto":
+        return _automatic(subject, max_nodes or READABLE_NODES)
+    most = max_nodes or DRAWABLE_NODES
+    if name == "states":
+        selection = _every_state(subject)
+    elif name == "folded":
+        folds = list(foldings(subject)) or [_every_state(subject)]
+        readable = (fold for fold in folds if fold.nodes <= (max_nodes or READABLE_NODES))
+        selection = next(readable, folds[-1])
+    elif name == "merged":
+        selection = _merged(subject)
+    elif name == "agent":
+        selection = _percepts(subject)
+    else:
+        most = max_nodes or READABLE_NODES
+        selection = _trajectories(subject, _every_state(subject), most)
+    return _finished(subject, selection, most)
+
+
+def view_around(subject: Subject, centre: Ints, radius: int, max_nodes: int | None) -> View:
+    """Some states, those within `radius` steps, and those that look like any of them."""
+    graph, most = subject.graph, max_nodes or READABLE_NODES
+    near = neighbourhood(graph, centre, radius, most)
+    states = distinct(centre, look_alikes(graph, centre)[: most // 4], near)
+    where = graph.state_name(centre[0]) if len(centre) == 1 else counted(len(centre), "state")
+    note = f"Neighbourhood of {where}, to {counted(radius, 'step')}."
+    return _finished(subject, Selection("neighbourhood", states, states, (note,)), most)
+
+
+def _automatic(subject: Subject, most: int) -> View:
+    for selection in _candidates(subject, most):
+        if selection.nodes <= most and subject.load[selection.states].sum() <= _MOST_TRANSITIONS:
+            return _finished(subject, selection, most)
+    return _finished(subject, _trajectories(subject, _every_state(subject), most), most)
+
+
+def _candidates(subject: Subject, most: int) -> Iterator[Selection]:
+    coarsest = _every_state(subject)
+    yield coarsest
+    for coarsest in foldings(subject):
+        yield coarsest
+    marked = coarsest.only(subject.marked[coarsest.states])
+    if 0 < marked.nodes <= most:
+        yield _trajectories(subject, coarsest, most)
+    yield _percepts(subject)
+
+
+def _finished(subject: Subject, selection: Selection, most: int) -> View:
+    selection = selection.only(first_seen(selection.keys) < most)
+    affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_TRANSITIONS)
+    selection = selection.only(slice(affordable + 1))
+    return assemble(subject, selection, int(_LINES_PER_NODE * max(selection.nodes, most / 2)))
+
+
+def _every_state(subject: Subject) -> Selection:
+    states = np.arange(subject.graph.states)
+    return Selection("states", states, states)
+
+
+def _merged(subject: Subject) -> Selection:
+    classes = alike_states(subject)
+    if classes is None:
+        raise InputError(
+            f"{subject.graph.title} is too large to compare all its states. "
+            "Choose the view folded, agent or trajectories."
+        )
+    note = "Merged view. A stack holds states whose actions pay the same and lead to the same."
+    return Selection("merged", np.arange(subject.graph.states), classes, (note,))
+
+
+def _percepts(subject: Subject) -> Selection:
+    states = np.argsort(~subject.marked, kind="stable")
+    note = "Agent's view: a card for each percept."
+    return Selection("agent", states, subject.graph.arrays.percept[states], (note,))
+
+
+def _trajectories(subject: Subject, base: Selection, most: int) -> Selection:
+    """The marked part of `base`, then what lies a step off it or looks like it."""
+    graph = subject.graph
+    if not subject.marked.any():
+        return base._replace(notes=(*base.notes, "The states nearest the start."))
+    key = np.full(graph.states, -1)
+    key[base.states] = base.keys
+    path = trajectories(subject, key >= 0, 10 * most)
+    near = distinct(path, successors(graph, path), look_alikes(graph, path))
+    wanted = distinct(key[near[key[near] >= 0]])
+    rank = np.full(key.max() + 1, len(wanted))
+    rank[wanted] = np.arange(len(wanted))
+    order = np.argsort(rank[base.keys], kind="stable")
+    chosen = base.only(order[rank[base.keys[order]] < min(most, len(wanted))])
+    note = "Trajectory view: what is shadowed, and its neighbours."
+    return chosen._replace(name="trajectories", notes=(note, *base.notes[1:]))

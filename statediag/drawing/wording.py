@@ -1,0 +1,44 @@
+"""Users' names and numbers, made fit to print on a picture."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from statediag.support.arrays import Ints
+from statediag.support.results import number
+
+_LISTED_LENGTH = 24
+
+
+def printable(text: str) -> str:
+    """Text with an escape in place of each character that XML forbids or that has no shape."""
+    hidden = ("Cc", "Cs", "Cn", "Zl", "Zp")
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in hidden or _reorders(c) else c for c in text
+    )
+
+
+def _reorders(character: str) -> bool:
+    return unicodedata.bidirectional(character) in ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI")
+
+
+def signed(low: float, high: float | None = None) -> str:
+    """A reward, or a range of them, with proper signs."""
+    ends = dict.fromkeys(f"{x:+.4g}" if x else "0" for x in (low, low if high is None else high))
+    return " to ".join(ends).replace("-", "−")
+
+
+def summary(names: Sequence[str], indices: Ints) -> str:
+    """The names at some indices: all of a few short ones, else the first and the last."""
+    distinct = np.unique(indices)
+    if len(distinct) <= 4:
+        whole = ", ".join(names[index] for index in distinct)
+        if len(distinct) <= 2 or len(whole) <= _LISTED_LENGTH:
+            return printable(whole)
+    return printable(f"{names[distinct[0]]} … {names[distinct[-1]]}")
+
+
+def amount(value: float | None) -> str:
+    """A return or a cost, with a proper minus sign."""
+    return number(value).replace("-", "−")

@@ -9,6 +9,9 @@ from statediag.support.builtin import Text, builtin
 from statediag.support.options import Count
 from statediag.tasks.observation import Observation
 
+# Unless a failure could be seen, an agent that tried once would have to try forever.
+_FAILED = "no match"
+
 
 class _Entry(NamedTuple):
     observation: Observation
@@ -27,13 +30,13 @@ class _Entry(NamedTuple):
 
 class _Store(NamedTuple):
     entries: tuple[_Entry, ...] = ()  # oldest first
-    retrieved: _Entry | None = None
+    retrieved: _Entry | str | None = None
     following: int | None = None  # where the entry after the retrieved one is, or will be
 
     def at(self, index: int | None) -> "_Store":
-        """After fetching an entry. Where there is none, nothing is retrieved."""
+        """After fetching an entry. Where there is none, the fetch fails."""
         if index is None or index >= len(self.entries):
-            return _Store(self.entries)
+            return _Store(self.entries, _FAILED)
         return _Store(self.entries, self.entries[index], index + 1)
 
     def best(self, scores: list[int]) -> "_Store":
@@ -42,7 +45,7 @@ class _Store(NamedTuple):
         return self.at(max(matches)[1] if matches else None)
 
 
-def _describe(contents: _Store | _Entry | None) -> str:
+def _describe(contents: _Store | _Entry | str | None) -> str:
     if not isinstance(contents, _Store):
         return describe_contents(contents and str(contents))
     entries = ["*" * (i == contents.following) + str(e) for i, e in enumerate(contents.entries)]
@@ -56,7 +59,7 @@ def episodic(*, capacity: Count = 2, cues: Text = "") -> Memory:
 
     `retrieve` fetches the entry that shares most features with the present observation, the
     latest if several do, and `next` the entry after the one fetched. The agent sees what it last
-    fetched, which is nothing after a failure.
+    fetched, or `no match` after a failure.
 
     Parameters
     ----------
@@ -72,7 +75,7 @@ def episodic(*, capacity: Count = 2, cues: Text = "") -> Memory:
         offered = {"retrieve": store.best([entry.shared_features(seen) for entry in store.entries])}
         for cue in named:
             offered[f"retrieve {cue}"] = store.best([entry.holds(cue) for entry in store.entries])
-        if store.retrieved is not None:
+        if isinstance(store.retrieved, _Entry):
             offered["next"] = store.at(store.following)
         return offered
 

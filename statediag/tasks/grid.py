@@ -64,7 +64,7 @@ def grid_maze(
     name
         What reports call the maze.
     """
-    layouts = _layouts(drawing, name)
+    layouts = _layouts(drawing)
     marks = {cell: mark for layout in layouts for cell, mark in layout.items()}
     ends = {_GOAL: (goal, "goal"), _TRAP: (trap, "trap")}
 
@@ -88,7 +88,7 @@ def grid_maze(
         walls = [way[0].upper() for way, step in _STEPS.items() if cell.moved(*step) not in marks]
         return f"walls {''.join(walls)}" if walls else "no walls"
 
-    starts = [_starts(layout, f"{name}, layout {n}") for n, layout in enumerate(layouts, 1)]
+    starts = [_starts(layout, f"layout {n}") for n, layout in enumerate(layouts, 1)]
     return define_task(
         start={cell: 1 / (len(cells) * len(starts)) for cells in starts for cell in cells},
         observe=observe,
@@ -99,7 +99,7 @@ def grid_maze(
     )
 
 
-def _layouts(drawing: str, name: str) -> list[dict[_Cell, str]]:
+def _layouts(drawing: str) -> list[dict[_Cell, str]]:
     """For each layout, the mark on each cell that is not a wall."""
     layouts: list[dict[_Cell, str]] = [{}]
     row = width = 0
@@ -110,7 +110,7 @@ def _layouts(drawing: str, name: str) -> list[dict[_Cell, str]]:
             row = 0
         elif line and not line.startswith(_COMMENT):
             width = width if row else len(line)
-            _check_row(line, width, f"{name}, line {number}")
+            _check_row(line, width, f"line {number}")
             for column, mark in enumerate(line.translate(_SAME_AS)):
                 if mark != _WALL:
                     layouts[-1][_Cell(len(layouts) - 1, row, column)] = mark
@@ -144,7 +144,7 @@ def _starts(layout: dict[_Cell, str], place: str) -> list[_Cell]:
 
 
 def read_maze(path: PathLike) -> Task:
-    """Read a `.maze` file: a drawing, and lines such as `slip = 0.1` that set `grid_maze` options."""
+    """Read a `.maze` file: a drawing, and `grid_maze` options on lines such as `slip = 0.1`."""
     lines = read_text(path).split("\n")
     settings: dict[str, Any] = {}
     for index, line in enumerate(lines):
@@ -159,7 +159,7 @@ def read_maze(path: PathLike) -> Task:
     try:
         return replace(grid_maze("\n".join(lines), **settings), name=name)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}, {error}") from None
 
 
 @builtin

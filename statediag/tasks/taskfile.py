@@ -54,6 +54,9 @@ def _gives_chances(table: Mapping[str, Any]) -> bool:
 def _as_sights(value: Any) -> Any:
     if isinstance(value, dict) and _gives_chances(value):
         return [{"shows": symbol, "p": p} for symbol, p in value.items()]
+    if isinstance(value, str):
+        # A stray space would unalias two states unseen. The long form is taken as it stands.
+        return [{"shows": value.strip() or {}}]
     return value if isinstance(value, list) else [{"shows": value}]
 
 
@@ -201,5 +204,6 @@ def task_document(task: Task) -> dict[str, Any]:
 def _written(observation: Observation) -> Any:
     features = dict(observation.features)
     if list(features) == [SYMBOL]:
-        return str(observation)
+        symbol = str(observation)
+        return symbol if symbol and symbol == symbol.strip() else [{"shows": symbol}]
     return [{"shows": features}] if _gives_chances(features) else features

@@ -113,7 +113,7 @@ class _Parser:
         if kind in self.index:
             raise tokens.error(f"{kind}: is given twice. Keep one.", position)
         names = tokens.until_heading()
-        if len(names) == 1 and is_number(names[0]):
+        if len(names) == 1 and (names[0].isdigit() or is_number(names[0])):
             if (count := _whole(names[0])) is None:
                 raise tokens.error(
                     f"there cannot be {names[0][:40]} {kind}. Give a count.", position

@@ -15,25 +15,10 @@ import numpy as np
 from statediag.support.builtin import refuse_past
 from statediag.tasks.task import END, Task
 
-_RESERVED = frozenset(
-    [
-        "discount",
-        "values",
-        "states",
-        "actions",
-        "observations",
-        "t",
-        "o",
-        "r",
-        "uniform",
-        "identity",
-        "reward",
-        "cost",
-        "start",
-        "include",
-        "exclude",
-        "reset",
-    ]
+_RESERVED = re.compile(
+    "discount|values|states|actions|observations|T|O|R|uniform|identity|reward|cost|start|"
+    "include|exclude|reset",
+    re.IGNORECASE,
 )
 _LONGEST_NAME = 80
 
@@ -83,7 +68,7 @@ def _identifiers(names: Iterable[str], prefix: str) -> list[str]:
     taken: dict[str, None] = {}
     for index, name in enumerate(names):
         word = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")[:_LONGEST_NAME]
-        if not word[:1].isalpha() or word.lower() in _RESERVED:
+        if not word[:1].isalpha() or _RESERVED.fullmatch(word):
             word = f"{prefix}_{word}"
         while word in taken:
             word += f"_{index}"

@@ -1,0 +1,92 @@
+import networkx as nx
+import pytest
+from task_tables import by_name
+
+import statediag as sd
+from statediag.analysis.search.best import best_policy
+from statediag.analysis.yardstick import yardstick
+from statediag.graph import export
+from statediag.tasks.catalogue import TASKS
+
+AWKWARD = ['a "b"', "<c> & \\", "end", "start", "é: #*", "", "T", "0", "a b", "a_b", "\x01\n"]
+
+
+def awkward_task():
+    def actions(state):
+        following = AWKWARD[AWKWARD.index(state) + 1 :]
+        on = [sd.Outcome(to, 1e-7, 1 / len(following), state) for to in following]
+        return {"uniform": on or sd.Outcome(), state: sd.Outcome(reward=len(state))}
+
+    return sd.define_task(
+        start=AWKWARD[0],
+        observe=lambda state: {"share": "1/2", "text": state} if len(state) > 3 else state,
+        actions=actions,
+        discount=0.5,
+        name="two\nlines",
+    )
+
+
+def returns(task, memory=None):
+    found = yardstick(task)
+    best = best_policy(sd.state_graph(task, memory)).value
+    return [found.observable_return, found.random_return, best]
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".json"])
+@pytest.mark.parametrize("name", [*TASKS, "awkward"])
+def test_a_task_file_holds_the_whole_task(tmp_path, name, suffix):
+    task = awkward_task() if name == "awkward" else sd.load_task(name)
+    again = sd.load_task(sd.export(task, path=tmp_path / f"task{suffix}").path)
+    assert by_name(again) == by_name(task)
+    assert (again.name, again.discount) == (task.name, task.discount)
+    assert set(again.label_names) == set(task.label_names)
+
+
+@pytest.mark.parametrize("name", [*TASKS, "awkward"])
+def test_a_pomdp_file_keeps_the_returns(tmp_path, name):
+    task = awkward_task() if name == "awkward" else sd.load_task(name)
+    again = sd.load_task(sd.export(task, path=tmp_path / "task.pomdp").path)
+    assert returns(again) == pytest.approx(returns(task))
+
+
+@pytest.mark.parametrize("lead_in", [True, False])
+@pytest.mark.parametrize("memory", ["gated", "bit"])
+def test_a_pomdp_file_keeps_the_first_observation(tmp_path, lead_in, memory):
+    task = sd.load_task("tmaze", discount=0.9)
+    written = sd.export(task, path=tmp_path / "task.pomdp", lead_in=lead_in)
+    again = sd.load_task(written.path, observe_start=not lead_in)
+    assert ("--observe-start" in written.report()) != lead_in
+    assert yardstick(again).recall_return == pytest.approx(-0.1 + 0.9)
+    assert returns(again, memory) == pytest.approx(returns(task, memory))
+
+
+def test_networkx_has_every_state_and_transition():
+    graph = sd.state_graph("tmaze", "gated")
+    network = graph.to_networkx()
+    assert (len(network), network.number_of_edges()) == (10 + 1, 26)
+    assert sum(bool(aliased) for _, aliased in network.nodes(data="aliased")) == 4
+    assert sum(p for _, p in network.nodes(data="start", default=0)) == 1
+    assert {reward for *_, reward in network.in_edges("end", data="reward")} == {1, -1}
+    writes = [edge for *_, edge in network.edges(data=True) if edge["writes_memory"]]
+    assert {(edge["action"], edge["reward"]) for edge in writes} == {("gate", -0.1)}
+
+
+def test_graphml_reads_back_whatever_the_names(tmp_path):
+    graph = sd.state_graph(awkward_task())
+    network = nx.read_graphml(sd.export(graph, path=tmp_path / "graph.graphml").path)
+    assert (len(network), network.number_of_edges()) == (graph.states + 1, graph.transitions)
+    assert network.nodes["<c> & \\"]["task_state"] == "<c> & \\"
+    assert not network.nodes["end"]["end"]
+
+
+def test_refusals_write_nothing(tmp_path, monkeypatch):
+    with pytest.raises(sd.InputError, match="holds a task alone"):
+        sd.export("tmaze", "bit", path=tmp_path / "task.toml")
+    with pytest.raises(sd.InputError, match="holds a task alone"):
+        sd.export(sd.state_graph("tmaze", "bit"), path=tmp_path / "task.pomdp")
+    with pytest.raises(sd.InputError, match=r"Did you mean '\.pomdp'"):
+        sd.export("tmaze", path=tmp_path / "task.pomd")
+    monkeypatch.setattr(export, "MOST_EDGES", 5)
+    with pytest.raises(sd.InputError, match="6 transitions"):
+        sd.export("tmaze", path=tmp_path / "graph.graphml")
+    assert not list(tmp_path.iterdir())

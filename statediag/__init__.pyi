@@ -53,3 +53,7 @@ from .tasks.tmaze import tmaze as tmaze
 from .tasks.wells import well_world as well_world
 from .analysis.search.best import best_policy as best_policy
 from .analysis.search.best import sufficient as sufficient
+from .analysis.search.stochastic import best_stochastic as best_stochastic
+from .analysis.search.stochastic_bound import stochastic_bound as stochastic_bound
+from .analysis.analyze import analyze as analyze
+from .analysis.certify import certify as certify

@@ -89,15 +89,18 @@ def best_policy(
     0.85
     """
     graph = state_graph(task, memory)
-    return _best_at_fixed_work(graph) if time_limit is None else _best(graph, Budget(time_limit))
+    return (
+        _best_at_fixed_work(graph) if time_limit is None else best_within(graph, Budget(time_limit))
+    )
 
 
 @remembered
 def _best_at_fixed_work(graph: StateGraph) -> BestPolicy:
-    return _best(graph, Budget(None))
+    return best_within(graph, Budget(None))
 
 
-def _best(graph: StateGraph, budget: Budget) -> BestPolicy:
+def best_within(graph: StateGraph, budget: Budget) -> BestPolicy:
+    """`best_policy` on a budget that the caller may go on spending."""
     incumbent = Incumbent(graph, budget, cost=graph.memory_cost, floor=-math.inf, goal=math.inf)
     for bound in search(incumbent, budget):
         if incumbent.could_be_beaten(bound) and budget.spent > _BEFORE_RECALL:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _COLUMNS = ["episode", "step", "observation", "memory", "action", "reward"]
 
 
-class GraphEnvironment(gymnasium.Env[int, int]):
+class GraphEnvironment(gymnasium.Env[Any, Any]):
     """Observations are percepts and actions index `graph.actions`. Make one with `to_gymnasium`.
 
     An action that the percept does not offer is taken as the first one that it does. Standing

@@ -8,28 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from statediag.graph.build import state_graph
+from statediag.graph.build import MemoryLike, TaskLike, state_graph
+from statediag.graph.elements import Elements
 from statediag.graph.graph import StateGraph
-from statediag.memories.memory import Memory
 from statediag.specs import load_task
 from statediag.support.errors import InputError, require_extra, unknown
 from statediag.support.files import PathLike, replacing, write_file
-from statediag.support.naming import Numbering
 from statediag.support.results import Result
 from statediag.tasks.cassandra.write import needs_lead_in, pomdp_text
-from statediag.tasks.task import END, Task
+from statediag.tasks.task import Task
 
 if TYPE_CHECKING:
     import networkx as nx
 
     from statediag.graph.environment import GraphEnvironment
 
-MOST_EDGES = 2_000_000  # networkx takes about a gigabyte for this many
-
 _FORMATS = (".toml", ".json", ".pomdp", ".graphml")
-_NOT_IN_XML = dict.fromkeys([*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF], "\ufffd")
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,8 +42,8 @@ class Export(Result):
 
 
 def export(
-    task: PathLike | Task | StateGraph,
-    memory: str | Memory | None = None,
+    task: TaskLike,
+    memory: MemoryLike = None,
     *,
     path: PathLike,
     lead_in: bool = True,
@@ -71,12 +65,15 @@ def export(
         raise unknown("format", kind, _FORMATS, os.fspath(path))
     if kind == ".graphml":
         graph = state_graph(task, memory)
-        _write_graphml(graph, path)
+        lines = Elements(graph).graphml()
+        with replacing(path) as stream:
+            stream.writelines(f"{line}\n".encode() for line in lines)
         return Export(Path(path), graph.title)
+    alone = memory in (None, "none")
     if isinstance(task, StateGraph):
-        plain = task.memory_name == "none" and not task.restriction_names
-        task, memory = task.task, memory if plain else task.title
-    if memory not in (None, "none"):
+        alone = alone and task.memory_name == "none" and not task.restriction_names
+        task = task.task
+    if not alone:
         raise InputError(
             f"{path}: this format holds a task alone. Leave out the memory and restrictions, or "
             "write the state graph as .graphml."
@@ -109,66 +106,21 @@ def _write_pomdp(task: Task, path: PathLike, lead_in: bool) -> Export:
     return Export(written, task.name, (note,) * needed)
 
 
-def _write_graphml(graph: StateGraph, path: PathLike) -> None:
-    import networkx as nx
-
-    lines = nx.generate_graphml(to_networkx(graph), encoding="utf-8", named_key_ids=True)
-    with replacing(path) as stream:
-        stream.writelines(f"{line.translate(_NOT_IN_XML)}\n".encode() for line in lines)
-
-
 def to_networkx(graph: StateGraph) -> nx.MultiDiGraph[str]:
     """A node for each state and one for the end, if any, and an edge for each transition."""
-    if graph.transitions > MOST_EDGES:
-        raise InputError(
-            f"{graph.title} has {graph.transitions:,} transitions, and networkx is given at most "
-            f"{MOST_EDGES:,}. Use a smaller task or memory, or the arrays in graph.arrays."
-        )
     import networkx as nx
 
-    arrays, task = graph.arrays, graph.task
-    numbering = Numbering("state", lambda state: "end" if state == END else graph.state_name(state))
-    for state in (*range(graph.states), END):
-        numbering[state]
-    names = numbering.names  # END indexes the last
-    start = np.bincount(arrays.start_state, arrays.start_probability, graph.states)
-    network: nx.MultiDiGraph[str] = nx.MultiDiGraph(name=graph.title, discount=task.discount)
-    for state, percept in enumerate(arrays.percept.tolist()):
-        network.add_node(
-            names[state],
-            task_state=task.state_names[graph.task_state[state]],
-            observation=str(task.observations[graph.percept_observation[percept]]),
-            memory=graph.contents_names[graph.contents[state]],
-            percept=graph.percept_name(percept),
-            aliased=bool(graph.aliased[state]),
-            start=float(start[state]),
-            end=False,
-        )
-    states, choices = graph.pairs(np.arange(graph.states))
-    pair, row, outcome, following = graph.edges(states, choices)
-    if (following == END).any():
-        network.add_node(names[END], end=True)
-    columns = {
-        "action": np.array([action.name for action in graph.actions], object)[
-            arrays.row_action[row]
-        ],
-        "writes_memory": arrays.row_writes[row],
-        "probability": arrays.probability[outcome],
-        "reward": arrays.reward[outcome] - arrays.row_cost[row],
-        "discount": arrays.row_discount[row],
-        "outcome": np.array([*task.label_names, ""], object)[arrays.label[outcome]],
-    }
-    rows = zip(
-        *(part.tolist() for part in (states[pair], following, *columns.values())), strict=True
-    )
-    for source, target, *values in rows:
-        network.add_edge(names[source], names[target], **dict(zip(columns, values, strict=True)))
+    elements = Elements(graph)
+    network: nx.MultiDiGraph[str] = nx.MultiDiGraph(**elements.attributes)
+    network.add_nodes_from(elements.nodes())
+    for source, target, attributes in elements.edges():
+        network.add_edge(source, target, **attributes)
     return network
 
 
 def to_gymnasium(
-    task: PathLike | Task | StateGraph,
-    memory: str | Memory | None = None,
+    task: TaskLike,
+    memory: MemoryLike = None,
     *,
     max_steps: int | None = None,
     record: bool = False,

@@ -27,7 +27,8 @@ def load_unload(*, length: Annotated[int, Field(ge=2)] = 5) -> Task:
     refuse_past("load-unload", length, "task states")
     last = length - 1
 
-    def move(cell: int, loaded: bool, step: int) -> Outcome:
+    def move(state: tuple[int, bool], step: int) -> Outcome:
+        cell, loaded = state
         cell = min(max(cell + step, 0), last)
         if cell == last and loaded:
             return Outcome((cell, False), 1.0, label="delivery")
@@ -36,7 +37,7 @@ def load_unload(*, length: Annotated[int, Field(ge=2)] = 5) -> Task:
     return define_task(
         start=(0, True),
         observe=lambda state: {0: "load", last: "unload"}.get(state[0], "road"),
-        actions=lambda state: {"left": move(*state, step=-1), "right": move(*state, step=1)},
+        actions=lambda state: {"left": move(state, -1), "right": move(state, 1)},
         describe=lambda state: f"{state[0]} {'full' if state[1] else 'empty'}",
         discount=0.95,
         name="load-unload",

@@ -105,7 +105,7 @@ def _joined(model: Model, moves: _Rows, sights: _Rows) -> _Outcomes:
     reward = model.sign * model.reward.at((action, state, following, seen)) + 0.0
     probability = moves.probability[move] * sights.probability[sight]
     joined = _Outcomes(state, action, _key(model, following, seen), probability, reward)
-    return _Outcomes(*(part[probability > 0] for part in joined))
+    return _Outcomes._make(part[probability > 0] for part in joined)  # a product can underflow
 
 
 def _ended(model: Model, outcomes: _Outcomes) -> _Outcomes:
@@ -134,7 +134,8 @@ def _blank_starts(model: Model) -> tuple[Ints, Floats]:
 
 def _observed_starts(model: Model, sights: _Rows) -> tuple[Ints, Floats]:
     possible = model.start[sights.state] > 0
-    action, state, seen, probability = (part[possible] for part in sights[1:])
+    action, state, seen = (part[possible] for part in (sights.action, sights.state, sights.column))
+    probability = sights.probability[possible]
     keys, own = _key(model, state, seen), action == 0
     for other in range(1, len(model.actions)):
         block = slice(*np.searchsorted(action, [other, other + 1]))

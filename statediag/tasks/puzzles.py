@@ -78,15 +78,15 @@ def recall(*, length: Annotated[int, Field(ge=2)] = 3) -> Task:
         The number of buttons, and of presses.
     """
 
-    def press(done: int, in_order: bool, button: int) -> Outcome:
-        in_order = in_order and button == done + 1
+    def press(state: tuple[int, bool], button: int) -> Outcome:
+        done, in_order = state[0], state[1] and button == state[0] + 1
         return graded(in_order, wrong=0.0) if done + 1 == length else Outcome((done + 1, in_order))
 
     refuse_past("recall", 2 * length * length, "task outcomes")
     return define_task(
         start=(0, True),
         observe=lambda state: "buttons",
-        actions=lambda state: {f"press {n}": press(*state, n) for n in range(1, length + 1)},
+        actions=lambda state: {f"press {n}": press(state, n) for n in range(1, length + 1)},
         describe=lambda state: f"{state[0]} pressed" + ("" if state[1] else ", spoilt"),
         name="recall",
     )

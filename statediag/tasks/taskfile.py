@@ -95,6 +95,9 @@ class _File(_Table):
     states: dict[str, _State]
 
 
+_TABLE_AT_DEPTH: dict[int, type[_Table]] = {1: _File, 3: _State, 5: _Sight, 6: _Outcome}
+
+
 def read_task_file(path: PathLike) -> Task:
     """Read a task from a `.toml` or `.json` file."""
     file = _validated(read_document(path), str(path))
@@ -125,7 +128,7 @@ def _validated(data: Any, source: str) -> _File:
         problem = min(error.errors(), key=lambda p: p["type"] != "extra_forbidden")
     kind, where = problem["type"], problem["loc"]
     if kind == "extra_forbidden":
-        table = {1: _File, 3: _State, 5: _Sight, 6: _Outcome}[len(where)]
+        table = _TABLE_AT_DEPTH[len(where)]
         raise unknown("key", where[-1], table.model_fields, _place(source, data, where[:-1]))
     if kind == "missing":
         raise InputError(f"{_place(source, data, where[:-1])}: {where[-1]!r} is missing. Add it.")

@@ -5,7 +5,7 @@ from task_tables import by_name
 import statediag as sd
 from statediag.analysis.search.best import best_policy
 from statediag.analysis.yardstick import yardstick
-from statediag.graph import export
+from statediag.graph import elements
 from statediag.tasks.catalogue import TASKS
 
 AWKWARD = ['a "b"', "<c> & \\", "end", "start", "é: #*", "", "T", "0", "a b", "a_b", "\x01\n"]
@@ -71,6 +71,15 @@ def test_networkx_has_every_state_and_transition():
     assert {(edge["action"], edge["reward"]) for edge in writes} == {("gate", -0.1)}
 
 
+def test_graphml_holds_what_networkx_does(tmp_path):
+    graph = sd.state_graph("tiger:once", "bit")
+    written = nx.read_graphml(sd.export(graph, path=tmp_path / "graph.graphml").path)
+    direct = graph.to_networkx()
+    assert dict(written.nodes(data=True)) == dict(direct.nodes(data=True))
+    assert list(written.edges(data=True)) == list(direct.edges(data=True))
+    assert written.graph["discount"] == 0.95
+
+
 def test_graphml_reads_back_whatever_the_names(tmp_path):
     graph = sd.state_graph(awkward_task())
     network = nx.read_graphml(sd.export(graph, path=tmp_path / "graph.graphml").path)
@@ -86,7 +95,7 @@ def test_refusals_write_nothing(tmp_path, monkeypatch):
         sd.export(sd.state_graph("tmaze", "bit"), path=tmp_path / "task.pomdp")
     with pytest.raises(sd.InputError, match=r"Did you mean '\.pomdp'"):
         sd.export("tmaze", path=tmp_path / "task.pomd")
-    monkeypatch.setattr(export, "MOST_EDGES", 5)
+    monkeypatch.setattr(elements, "MOST_EDGES", 5)
     with pytest.raises(sd.InputError, match="6 transitions"):
         sd.export("tmaze", path=tmp_path / "graph.graphml")
     assert not list(tmp_path.iterdir())

@@ -14,7 +14,8 @@ import statediag as sd
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "300"))
 NOISE = [
-    *"0 1 -1 .5 1e308 1e-320 1e999 nan inf true null * : , = # ; \" ' [ ] { } [] {} --- + / é ٣ ²".split(),  # noqa: SIM905
+    *"0 1 -1 .5 1e308 1e-320 1e999 nan inf true null * : , = # ; \" ' [ ] { } [] {}".split(),  # noqa: SIM905
+    *("---", "+", "/", "é", "٣", "²"),
     *("", " ", "\n", "\0", "9" * 30, "9" * 5000, "uniform", "identity", "reset", "start", "T:"),
     *('"1/0"', '"\\ud800"', "1979-05-27", "p", "to", "S", "G", "name", "shows"),
 ]

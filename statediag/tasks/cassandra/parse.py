@@ -166,6 +166,8 @@ class _Parser:
 
     def read_start(self, manner: str) -> Floats:
         tokens, states = self.tokens, len(self.declared("states"))
+        if self.start is not None:
+            raise tokens.error("start: is given twice. Keep one.", tokens.position - 1)
         position, words = tokens.position, tokens.until_heading()
         found = [self.find("states", word) for word in words]
         if not manner and found == [None] and words[0].lower() == "uniform":
@@ -186,7 +188,7 @@ class _Parser:
         chosen = np.isin(np.arange(states), np.array(found, np.int64)) != (manner == "exclude")
         if not chosen.any():
             raise tokens.error("start: leaves no state to start in. Give one.", position - 1)
-        return chosen / float(chosen.sum())
+        return np.where(chosen, 1 / chosen.sum(), 0.0)
 
     def entry(self, letter: str) -> None:
         self.open_tables()

@@ -50,7 +50,7 @@ class Table:
         found, best = np.zeros(len(cells[0])), np.full(len(cells[0]), -1)
         for pattern, keys, ranks, values in self._latest():
             wanted = np.zeros(len(found), np.int64)
-            for axis in np.flatnonzero(pattern):
+            for axis in np.flatnonzero(pattern).tolist():
                 wanted += cells[axis] * self._strides[axis]
             rule = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
             holds = (keys[rule] == wanted) & (ranks[rule] > best)

@@ -1,0 +1,219 @@
+import csv
+import math
+import subprocess
+import sys
+
+import brute
+import numpy as np
+import pytest
+from random_graphs import every_choice, random_graph
+
+import statediag as sd
+from statediag.analysis.observable import observable
+from statediag.analysis.search import blocks, budget, engine
+from statediag.analysis.search.budget import Budget
+from statediag.analysis.search.relaxation import Relaxation
+from statediag.analysis.search.symmetry import symmetries
+from statediag.analysis.yardstick import yardstick
+from statediag.support.kernels import Kernel
+
+
+def highest(values):
+    return None if np.isnan(values).all() else np.nanmax(values)
+
+
+def controller(task, nodes):
+    return sd.state_graph(task, f"bit:values={nodes},actions=set,init=0", composed=True)
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    monkeypatch.setattr(Kernel, "sized", lambda self, work: self.python)
+
+
+@pytest.fixture
+def tree_alone(monkeypatch):
+    """Without the heuristics, a wrong bound loses the best policy."""
+    monkeypatch.setattr(engine._Improver, "take_turn", lambda *arguments: None)
+
+
+@pytest.mark.usefixtures("interpreted")
+@pytest.mark.parametrize("seed", range(30))
+def test_the_search_equals_plain_brute_force(seed):
+    graph = random_graph(seed, most_policies=200)
+    policies = list(brute.all_policies(graph))
+    found, wanted = sd.best_policy(graph), brute.best_of(policies)
+    assert found.complete
+    assert found.bound == found.value == (None if wanted is None else pytest.approx(wanted))
+
+
+@pytest.mark.usefixtures("tree_alone")
+@pytest.mark.parametrize("seed", range(100, 220))
+def test_the_tree_equals_trying_every_policy(seed):
+    graph = random_graph(seed, most_policies=100_000)
+    returns, found = sd.evaluate_many(graph, every_choice(graph)), sd.best_policy(graph)
+    assert found.complete
+    assert found.value == pytest.approx(highest(returns.value))
+    if graph.task.discount == 1:
+        wanted = yardstick(graph.task).solves(highest(returns.task_return))
+        assert sd.sufficient(graph) is sd.sufficient(graph, best=found) is wanted
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_relaxation_is_the_best_that_states_can_do_alone(seed):
+    graph, rng = random_graph(seed, most_policies=3000), np.random.default_rng(seed)
+    ceiling = observable(graph.task).state_value[graph.task_state]
+    relaxation = Relaxation(graph, graph.arrays, ceiling, Budget(None))
+    choices = every_choice(graph)
+    values = sd.evaluate_many(graph, choices).value
+    values[np.isnan(values)] = -math.inf
+    banned = np.zeros(graph.table_size, bool)
+    for _ in range(10):
+        # With only unaliased percepts free, the relaxation relaxes nothing.
+        free = (graph.group_size == 1) & (rng.random(graph.percepts) < 0.7)
+        fixed = np.where(free, -1, rng.integers(graph.choices)).astype(np.int32)
+        among = ((choices == fixed) | free).all(1)
+        assert relaxation.bound(fixed, banned) == pytest.approx(values[among].max())
+        fixed[rng.random(graph.percepts) < 0.5] = -1
+        among = ((choices == fixed) | (fixed < 0)).all(1)
+        assert relaxation.bound(fixed, banned) >= values[among].max() - 1e-9
+
+
+@pytest.mark.usefixtures("interpreted", "tree_alone")
+@pytest.mark.parametrize("limit", ["_LARGEST_LOOP", "_BLOCK_WORK"])
+def test_blocks_too_large_to_solve_still_give_true_bounds(monkeypatch, limit):
+    monkeypatch.setattr(blocks, limit, 1)
+    monkeypatch.setattr(blocks, "_BOUNDING_SWEEPS", 5)
+    for seed in range(15):
+        graph = random_graph(seed, most_policies=200, loops=True)
+        wanted = highest(sd.evaluate_many(graph, every_choice(graph)).value)
+        assert sd.best_policy(graph).value == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    ("memory", "swaps"),
+    [("bit", 1), ("bit:bias=0.7", 0), ("bit:values=3,actions=set", 3), ("bit:values=3", 0)],
+)
+def test_swaps_of_contents_change_no_return(memory, swaps):
+    graph = sd.state_graph("tmaze:symbols=3", memory, composed=True)
+    first, found = graph.arrays.first_entry, symmetries(graph, graph.arrays, Budget(None))[1]
+    assert len(found) == swaps
+    choices = np.random.default_rng(0).integers(graph.choices, size=(50, graph.percepts))
+    for swap in found:
+        images = np.sort(swap[first[:-1] + choices], axis=1) - first[:-1]
+        np.testing.assert_allclose(
+            sd.evaluate_many(graph, images), sd.evaluate_many(graph, choices)
+        )
+
+
+@pytest.mark.usefixtures("tree_alone")
+@pytest.mark.parametrize("seed", range(25))
+def test_symmetry_loses_no_policy(monkeypatch, seed):
+    task = random_graph(seed, most_policies=2000).task
+    with_swaps = sd.best_policy(controller(task, 3))
+
+    def nothing(graph, arrays, budget):
+        return np.zeros(graph.table_size, bool), np.empty((0, graph.table_size), int)
+
+    monkeypatch.setattr(engine, "symmetries", nothing)
+    without = sd.best_policy(controller(task, 3))
+    assert with_swaps.bound >= without.value - 1e-9
+    assert without.bound >= with_swaps.value - 1e-9
+
+
+@pytest.mark.parametrize(
+    ("task", "memory", "value", "suffices"),
+    [
+        ("tmaze", "none", -0.1, False),
+        ("tmaze", "gated", 0.85, True),
+        ("tmaze:delay=40", "gated", 0.85 - 4, True),
+        ("tmaze:delay=2000", "bit", 0.85 - 200, True),
+        ("tmaze:decisions=10,identical", "bit", 0.85 - 0.9, True),
+        ("tmaze:symbols=60", "gated", 0.9 - 0.1 * 59 / 60, True),
+        # Two cues in sixty are answered, each with a toggle half of the time.
+        ("tmaze:symbols=60", "bit", -1.1 + (2 * 2 - 0.1) / 60, False),
+        ("tmaze:symbols=6", "bit:values=5,actions=set", -1.1 + 5 * (2 - 0.08) / 6, False),
+        ("tmaze:concurrent=2", "gated:per-feature", 0.9 - 0.1 * 3 / 4, True),
+    ],
+)
+def test_t_mazes_are_worked_by_hand(task, memory, value, suffices):
+    found = sd.best_policy(task, memory)
+    assert (found.value, found.complete) == (pytest.approx(value), True)
+    assert sd.sufficient(task, memory) is suffices
+
+
+def test_a_memory_suffices_even_if_its_cost_makes_the_best_policy_ignore_it():
+    graph = sd.state_graph("tmaze", "bit", memory_cost=5)
+    found = sd.best_policy(graph)
+    assert found.task_return == pytest.approx(-0.1)
+    assert sd.sufficient(graph, best=found) is True
+
+
+def test_no_deterministic_policy_ends_the_short_corridor():
+    found = sd.best_policy("short-corridor")
+    assert (found.value, found.bound, found.complete) == (None, None, True)
+    assert found.to_dict()["reason"] == "every deterministic policy can fail to end"
+    assert sd.sufficient("short-corridor") is False
+
+
+def test_a_search_cut_short_brackets_the_best_return(monkeypatch):
+    wanted, brackets = sd.best_policy(controller("cheese", 2)).value, []
+    for work in (0, 1e6, 4e6):
+        monkeypatch.setattr(budget, "FIXED_WORK", work)
+        found = sd.best_policy(controller("cheese", 2))
+        assert found.value - 1e-9 <= wanted <= found.bound + 1e-9
+        assert found.complete == (found.value == found.bound)
+        brackets.append(found)
+    assert not brackets[0].complete
+    assert "the best found; none earns more than" in brackets[0].report()
+
+
+def test_undecided_is_not_insufficient():
+    assert sd.sufficient("tmaze:symbols=9", "bit:values=9,actions=set", time_limit=0) is None
+
+
+def test_fixed_work_is_repeatable_and_remembered():
+    graph = controller("cheese", 2)
+    again = sd.best_policy(controller("cheese", 2))
+    assert sd.best_policy(graph) is sd.best_policy(graph)
+    assert sd.best_policy(graph).policy.choice.tolist() == again.policy.choice.tolist()
+
+
+@pytest.mark.parametrize("limit", [-1, math.nan])
+def test_a_senseless_time_limit_is_refused(limit):
+    with pytest.raises(sd.InputError, match="time limit"):
+        sd.best_policy("tmaze", time_limit=limit)
+
+
+def test_tiny_graphs_load_no_compiler():
+    program = (
+        "import sys, statediag as sd\n"
+        "for ask in sd.best_policy, sd.sufficient, sd.best_stochastic, sd.stochastic_bound:\n"
+        "    ask('tmaze', 'gated'), ask('tmaze', 'bit')\n"
+        "sys.exit('numba' in sys.modules or 'scipy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
+
+
+def test_the_reference_t_mazes(shared):
+    for row in rows(shared / "checks" / "structure.tsv"):
+        graph = sd.state_graph(row["task"], row["memory"], freeze=row["freeze"].split())
+        assert sd.best_policy(graph).bound == pytest.approx(float(row["best_return"]))
+        assert sd.sufficient(graph) is (row["sufficient"] == "true")
+
+
+def test_the_reference_controllers(shared):
+    for row in rows(shared / "checks" / "best-policy.tsv"):
+        path = shared / "pomdp" / row["file"]
+        task = sd.load_task(str(path), observe_start=row["observe_start"] == "true")
+        found = sd.best_policy(controller(task, row["nodes"]))
+        assert found.complete
+        assert found.value == pytest.approx(float(row["best_return"]), abs=1e-3)
+
+
+def test_the_hallway_has_a_good_policy_without_memory(shared):
+    assert sd.best_policy(str(shared / "pomdp" / "gym-hallway.original.pomdp")).value >= 0.1087

@@ -1,0 +1,91 @@
+import math
+
+import numpy as np
+import pytest
+from random_graphs import HIDDEN_COUNT, every_choice, random_graph, random_stochastic
+
+import statediag as sd
+from statediag.analysis.search import budget
+from statediag.analysis.search.recurrence import drawing_may_help
+
+# Sutton and Barto's corridor is worth -2(2 - p) / (p (1 - p)), which peaks at p = 2 - sqrt(2).
+CORRIDOR_BEST = -(6 + 4 * math.sqrt(2))
+
+
+@pytest.fixture
+def little_work(monkeypatch):
+    monkeypatch.setattr(budget, "FIXED_WORK", 3e7)
+
+
+def test_the_short_corridor_is_best_played_at_random():
+    found = sd.best_stochastic("short-corridor")
+    assert found.value == pytest.approx(CORRIDOR_BEST)
+    assert found.policy.probability.max() == pytest.approx(2 - math.sqrt(2), abs=1e-3)
+    assert CORRIDOR_BEST <= sd.stochastic_bound("short-corridor") < CORRIDOR_BEST + 0.01
+
+
+@pytest.mark.parametrize(
+    ("task", "memory", "bound"),
+    [
+        ("tmaze", "none", -0.1),
+        ("tmaze", "lesioned", -0.1),
+        ("tmaze", "bit", 0.9),
+        ("tmaze:symbols=3", "bit", -0.1 + 1 / 3),
+        ("tmaze:symbols=3,delay=2,identical", "bit", -0.3 + 1 / 3),
+    ],
+)
+def test_drawing_does_not_help_in_a_t_maze(task, memory, bound):
+    assert sd.stochastic_bound(task, memory) == pytest.approx(bound)
+    assert sd.best_stochastic(task, memory) is None
+
+
+def test_only_observations_that_recur_are_marked():
+    def marked(task, memory=None):
+        graph = sd.state_graph(task, memory)
+        return {
+            graph.task.observations[o] for o in graph.percept_observation[drawing_may_help(graph)]
+        }
+
+    assert marked("tmaze:delay=100", "bit") == set()
+    assert marked("tmaze:delay=2,identical", "bit") == {"X"}
+    assert marked("tmaze", HIDDEN_COUNT) == {"A", "B", "C"}
+
+
+def test_an_acyclic_task_can_still_reward_a_coin():
+    """The absent-minded driver: exit at the second of two like junctions. The best is 4/3."""
+
+    def actions(junction):
+        onward = sd.Outcome(reward=1) if junction else sd.Outcome(1)
+        return {"exit": sd.Outcome(reward=4 * junction), "on": onward}
+
+    task = sd.define_task(start=0, observe=lambda junction: "junction", actions=actions)
+    assert sd.best_policy(task).value == 1
+    assert sd.best_stochastic(task).value == pytest.approx(4 / 3, abs=1e-5)
+    assert 4 / 3 <= sd.stochastic_bound(task) < 4 / 3 + 0.01
+
+
+def test_the_ascent_shuns_a_trap():
+    def actions(cell):
+        if cell == "pit":
+            return {"wait": sd.Outcome("pit", -1)}
+        steps = {"a": sd.Outcome(1, -1), "b": sd.Outcome(0, -1)}
+        if cell:
+            steps = {"a": sd.Outcome(1, -1), "b": sd.Outcome(reward=-1)}
+        return steps | {"jump": sd.Outcome("pit")}
+
+    task = sd.define_task(start=0, observe=lambda cell: cell == "pit", actions=actions)
+    assert sd.best_stochastic(task).value == pytest.approx(-4)
+
+
+@pytest.mark.usefixtures("little_work")
+@pytest.mark.parametrize("seed", range(60))
+def test_no_policy_beats_the_bound(seed):
+    graph, rng = random_graph(seed, most_policies=5000), np.random.default_rng(seed)
+    drawn = [sd.evaluate(random_stochastic(graph, rng, sharpness=3)) for _ in range(15)]
+    returns, found = sd.evaluate_many(graph, every_choice(graph)), sd.best_stochastic(graph)
+    earned = [one.task_return for one in (*drawn, found) if one]
+    assert sd.stochastic_bound(graph) >= np.nanmax([*earned, *returns.task_return]) - 1e-9
+    if found:
+        assert not found.value <= np.nanmax(returns.value, initial=-np.inf)
+    if not drawing_may_help(graph).any():
+        assert max(one.value for one in drawn) <= np.nanmax(returns.value) + 1e-9

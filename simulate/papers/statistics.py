@@ -1,0 +1,92 @@
+"""What can be measured in one condition."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from simulate.papers.estimate import Estimate
+from simulate.papers.lab import Trial
+from simulate.runs.reporting import Z_95
+from simulate.tables import share_interval
+
+Statistic = Callable[[Trial], Estimate]
+
+
+def proportion(count: int, total: int) -> Estimate:
+    """A share of agents, with its Wilson interval."""
+    return Estimate(count / total, *share_interval(count, total))
+
+
+def late(measure: str) -> Statistic:
+    """A measure's mean over the last tenth of life."""
+    return lambda trial: Estimate.around(*trial.run.final(measure))
+
+
+final = late("return")
+
+
+def lead(trial: Trial) -> Estimate:
+    """The final return less the optimal one."""
+    return final(trial) - Estimate.exactly(trial.optimal)
+
+
+def normalised(trial: Trial) -> Estimate:
+    """The final return as the thesis plots it, with the optimal one moved to 0.8."""
+    return lead(trial) - Estimate.exactly(-0.8)
+
+
+def during(first: int, last: int, measure: str = "return") -> Statistic:
+    """A measure's mean over the buckets that end after `first` and by `last`.
+
+    The buckets' errors are averaged, as if they moved together, so the interval errs wide.
+    """
+
+    def statistic(trial: Trial) -> Estimate:
+        curves = trial.run.curves
+        inside = (first < curves.time) & (curves.time <= last)
+        mean, error = curves.mean[measure][inside], curves.error[measure][inside]
+        return Estimate.around(mean.mean(), error.mean())
+
+    return statistic
+
+
+def converged(trial: Trial) -> Estimate:
+    """Episodes to converge on the paper's optimal return, from the mean curve and its band."""
+    run = trial.run
+    mean, half = run.curves.mean["return"], Z_95 * np.nan_to_num(run.curves.error["return"])
+    returns = {**run.returns, "target_return": trial.optimal}
+    found = [
+        replace(run, returns=returns, curves=replace(run.curves, mean={"return": curve}))
+        for curve in (mean, mean + half, mean - half)
+    ]
+    return Estimate(*(shifted.episodes_to_converge or math.nan for shifted in found))
+
+
+def behaving(*classes: str) -> Statistic:
+    """The share of agents in any of these classes of behaviour."""
+
+    def statistic(trial: Trial) -> Estimate:
+        count = sum(trial.run.behaviours.get(name, 0) for name in classes)
+        return proportion(count, trial.run.agents)
+
+    return statistic
+
+
+def solved(trial: Trial) -> Estimate:
+    """The share of agents that always answer rightly."""
+    return proportion(int(trial.run.solved.sum()), trial.run.agents)
+
+
+def using(memory_action: str) -> Statistic:
+    """The share of agents whose final policy ever takes a memory action."""
+
+    def statistic(trial: Trial) -> Estimate:
+        run, policies = trial.run, trial.run.policies
+        named = np.array([action.memory_action == memory_action for action in run.graph.actions])
+        taken = named[run.graph.entry_action[policies.entry]]
+        takes = np.logical_or.reduceat(taken, policies.first[:-1])
+        return proportion(int(takes[run.checkpoints[:, -1]].sum()), run.agents)
+
+    return statistic

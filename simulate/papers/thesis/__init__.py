@@ -1,0 +1,1 @@
+"""Gorski (2012), Learning to Use Memory, PhD thesis, University of Michigan."""

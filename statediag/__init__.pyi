@@ -1,8 +1,14 @@
+from .analysis.analyze import analyze as analyze
+from .analysis.certify import certify as certify
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.evaluate import evaluate_many as evaluate_many
 from .analysis.named_policy import define_policy as define_policy
 from .analysis.policy import Policy as Policy
 from .analysis.policy import StochasticPolicy as StochasticPolicy
+from .analysis.search.best import best_policy as best_policy
+from .analysis.search.best import sufficient as sufficient
+from .analysis.search.stochastic import best_stochastic as best_stochastic
+from .analysis.search.stochastic_bound import stochastic_bound as stochastic_bound
 from .drawing.diagram import Diagram as Diagram
 from .drawing.diagram import diagram as diagram
 from .graph.build import state_graph as state_graph
@@ -51,9 +57,3 @@ from .tasks.task import Task as Task
 from .tasks.taskfile import read_task_file as read_task_file
 from .tasks.tmaze import tmaze as tmaze
 from .tasks.wells import well_world as well_world
-from .analysis.search.best import best_policy as best_policy
-from .analysis.search.best import sufficient as sufficient
-from .analysis.search.stochastic import best_stochastic as best_stochastic
-from .analysis.search.stochastic_bound import stochastic_bound as stochastic_bound
-from .analysis.analyze import analyze as analyze
-from .analysis.certify import certify as certify

@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import runpy
+import sys
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -162,6 +163,12 @@ def _called(
     signature = inspect.signature(make)
     own = signature.parameters
     extra = [] if faults is None else [fault for fault in _FAULTS if fault not in own]
+    for key, value in options.items():
+        default = 0.0 if key in extra else getattr(own.get(key), "default", False)
+        if value is True and not isinstance(default, bool):
+            raise InputError(
+                f"{name}: the option {spelled(key)} needs a value, as {spelled(key)}=1."
+            )
     if faults is not None:
         faults |= {fault: options.pop(fault) for fault in extra if fault in options}
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values()):
@@ -183,6 +190,8 @@ def _from_python(spec: str, kind: type[T], faults: dict[str, Any] | None = None)
     if not name:
         raise InputError(f"{file}: say which {noun} or function to use, as {file}:name.")
     try:
+        if (folder := str(file.resolve().parent)) not in sys.path:
+            sys.path.append(folder)  # so that it can import its neighbours, as a script can
         defined = runpy.run_path(str(file))
         if name not in defined:
             raise unknown("name", name, (key for key in defined if key[0] != "_"), str(file))
@@ -194,7 +203,10 @@ def _from_python(spec: str, kind: type[T], faults: dict[str, Any] | None = None)
         raise users_error(error) or InputError(f"{file}: {error}. Mend the file.") from error
     if not isinstance(made, kind):
         raise InputError(f"{file}: {name} gives {made!r}. Make it a {noun} or return one from it.")
-    return replace(made, name=match["call"]) if made.name == noun.lower() else made
+    if made.name != noun.lower():
+        return made
+    settings = ",".join(f"{spelled(key)}={value}" for key, value in options.items())
+    return replace(made, name=f"{name}:{settings}" if settings else name)
 
 
 def users_error(error: Exception) -> InputError | None:

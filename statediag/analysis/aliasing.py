@@ -72,6 +72,14 @@ class Aliasing:
             "states": [self.graph.state_name(state) for state in self.states(percept)[:most]],
         }
 
+    def describe_hop(self, source: int, choice: int, target: int) -> dict[str, str]:
+        """One of the `interference` actions by names."""
+        return {
+            "from": self.graph.percept_name(source),
+            "action": self.graph.actions_at(source)[choice].name,
+            "to": self.graph.percept_name(target),
+        }
+
 
 @remembered
 def aliasing(graph: StateGraph) -> Aliasing:

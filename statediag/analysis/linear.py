@@ -21,7 +21,7 @@ def solve_sparse(source: Ints, target: Ints, weight: Floats, reward: Floats) -> 
         return np.asarray(ordered[loop], float)
     if np.bincount(loop).max() > _FILL_IN_RISK:
         # Chains that fill in are well connected, which is just when Krylov steps converge fast.
-        values, _ = linalg.bicgstab(system, reward, rtol=1e-15, maxiter=500)
+        values, _ = linalg.bicgstab(system, reward, reward + reward.mean(), rtol=1e-15, maxiter=500)
         if np.abs(system @ values - reward).max() <= 1e-14 * np.abs(values).max():
             return np.asarray(values, float)
     return np.asarray(linalg.spsolve(system.tocsc(), reward), float)

@@ -45,6 +45,17 @@ class Solution(NamedTuple):
     policy: Ints
     row_tied: Bools  # whether a row is as good as its state's best
 
+    @property
+    def chosen(self) -> Bools:
+        """Whether the policy takes each row."""
+        return _marked(self.policy, len(self.row_value))
+
+
+def _marked(policy: Ints, rows: int) -> Bools:
+    chosen = np.zeros(rows, bool)
+    chosen[policy[policy >= 0]] = True
+    return chosen
+
 
 class DivergenceError(ArithmeticError):
     """A loop through `state` earns reward without end."""
@@ -74,9 +85,7 @@ def solve(mdp: Mdp, usable: Bools | None = None) -> Solution:
         improve = _improve.sized(2 * len(mdp.next_state))
         if not improve(mdp, usable, better, values.copy(), margin, scale):
             break
-        chosen = np.zeros_like(usable)
-        chosen[better[better >= 0]] = True
-        looping = exits.stuck(chosen) & (policy >= 0) & (better != policy)
+        looping = exits.stuck(_marked(better, len(usable))) & (policy >= 0) & (better != policy)
         if not looping.any():
             policy, values = better, _evaluate(mdp, better)
         elif margin < TIE:
@@ -86,8 +95,7 @@ def solve(mdp: Mdp, usable: Bools | None = None) -> Solution:
     future = mdp.expected(np.append(values, 0.0)[mdp.next_state])
     row_value = np.where(usable, mdp.row_reward + mdp.row_discount * future, -np.inf)
     row_tied = usable & tied(row_value, values[exits.row_state], scale)
-    row_tied[policy[policy >= 0]] = True
-    return Solution(values, row_value, policy, row_tied)
+    return Solution(values, row_value, policy, row_tied | _marked(policy, len(usable)))
 
 
 def quickest(mdp: Mdp, among: Bools) -> Solution:

@@ -94,17 +94,11 @@ def unaliased(graph: StateGraph) -> Unaliased:
     if value is None:
         return Unaliased(graph, "every policy that has a return passes through an aliased state")
     task_return, best = problem.task_solution(solution.row_tied, 1)
-    rows = best.policy[reached(problem.mdp, np.flatnonzero(problem.start), _marked(best))[0]]
+    rows = best.policy[reached(problem.mdp, np.flatnonzero(problem.start), best.chosen)[0]]
     choice = np.full(graph.percepts, -1, np.int32)
     choice[graph.arrays.percept[problem.row_state[rows]]] = problem.row_choice[rows]
     policy = Policy(graph, choice)
     return Unaliased(graph, None, value, task_return, policy, problem, solution.row_tied)
-
-
-def _marked(solution: Solution) -> Bools:
-    rows = np.zeros_like(solution.row_tied)
-    rows[solution.policy[solution.policy >= 0]] = True
-    return rows
 
 
 def _worth_trying(graph: StateGraph, task_reward: Floats) -> Bools:

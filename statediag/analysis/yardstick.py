@@ -1,6 +1,7 @@
 """The returns that belong to the task alone, and the test of whether a policy solves it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from statediag.analysis.mdp import TIE, start_value
 from statediag.analysis.observable import observable, random_values
@@ -11,13 +12,6 @@ from statediag.tasks.task import Task
 SLACK = 0.02  # the share of the lead over random play that a solving policy may give up
 
 
-def pass_mark(target: float, random_return: float | None, reward_scale: float) -> float:
-    """The least task return that counts as reaching `target`."""
-    rounding = TIE * max(abs(target), reward_scale)
-    lead = 0.0 if random_return is None else target - random_return
-    return target - SLACK * (lead if lead > rounding else reward_scale) - rounding
-
-
 @dataclass(frozen=True, eq=False)
 class Yardstick:
     """What a policy on any memory is measured against.
@@ -26,9 +20,9 @@ class Yardstick:
     unless the beliefs were too many, and None if no policy counts.
     """
 
+    task: Task
     observable_return: float | None
     random_return: float | None
-    reward_scale: float
     recall: Recall
 
     @property
@@ -43,7 +37,35 @@ class Yardstick:
 
     def pass_mark(self, target: float) -> float:
         """The least task return that counts as reaching `target`."""
-        return pass_mark(target, self.random_return, self.reward_scale)
+        scale = self.task.reward_scale
+        rounding = TIE * max(abs(target), scale)
+        lead = 0.0 if self.random_return is None else target - self.random_return
+        return target - SLACK * (lead if lead > rounding else scale) - rounding
+
+    def ties(self, value: float, bound: float) -> bool:
+        """Whether a value has met its upper bound, to within rounding."""
+        return value >= bound - TIE * max(abs(bound), self.task.reward_scale)
+
+    def narrowed(self, time_limit: float) -> "Yardstick":
+        """The yardstick after up to `time_limit` more seconds on perfect recall."""
+        if self.recall.exact:
+            return self
+        longer = recall(self.task, time_limit)
+        return replace(self, recall=longer.within(self.task, self.recall_return, self.recall_bound))
+
+    def knowing(self, task_return: float | None) -> "Yardstick":
+        """The yardstick once some policy is known to earn `task_return`, as recall then can."""
+        return replace(self, recall=self.recall.within(self.task, task_return, self.recall_bound))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The task's returns under their JSON keys."""
+        return {
+            "observable_return": self.observable_return,
+            "recall_return": self.recall_return,
+            "recall_bound": self.recall_bound,
+            "recall_exact": self.recall.exact,
+            "random_return": self.random_return,
+        }
 
     @property
     def threshold(self) -> float:
@@ -64,17 +86,12 @@ class Yardstick:
         return True if task_return >= self.threshold else None
 
 
-def measured(task: Task, time_limit: float | None) -> Yardstick:
-    """The yardstick, with up to `time_limit` seconds to narrow the bracket on perfect recall."""
-    random_return = start_value(task.start, random_values(task))
-    value = observable(task).value
-    return Yardstick(value, random_return, task.reward_scale, recall(task, time_limit))
-
-
 @remembered
 def yardstick(task: Task) -> Yardstick:
     """The yardstick after a fixed amount of work, so the same on every machine."""
-    return measured(task, None)
+    value = observable(task).value
+    random_return = start_value(task.start, random_values(task))
+    return Yardstick(task, value, random_return, recall(task, None))
 
 
 def verdict(task: Task, task_return: float) -> bool | None:

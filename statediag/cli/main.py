@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from statediag.cli.analyze import analyze, certify
 from statediag.cli.diagram import diagram
 from statediag.cli.evaluate import evaluate
 from statediag.cli.export import export
@@ -13,6 +14,8 @@ from statediag.cli.simulate import simulate
 from statediag.support.errors import InputError
 
 COMMANDS = {
+    "analyze": analyze,
+    "certify": certify,
     "diagram": diagram,
     "evaluate": evaluate,
     "export": export,
@@ -34,6 +37,11 @@ def main() -> None:
     """Run a command. A mistake in the input ends with status 2 and a message."""
     try:
         app(prog_name="statediag")
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except Exception as error:
+        from statediag.specs import users_error
+
+        mistake = error if isinstance(error, InputError) else users_error(error)
+        if mistake is None:
+            raise
+        print(f"Error: {mistake}", file=sys.stderr)
         sys.exit(2)

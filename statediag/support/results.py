@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import html
 import json
+import textwrap
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -42,9 +44,28 @@ class Result(ABC):
 
 def number(value: float | None) -> str:
     """A return as reports show it."""
-    return "none" if value is None else f"{value + 0.0:.6g}"
+    return "none" if value is None else f"{round(value, 14) + 0.0:.6g}"
 
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 state" or "1,200 states"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def bracket(low: float | None, high: float | None) -> str:
+    """A return where it is exact, else the range that it is proven to lie in."""
+    if high is None or low == high:
+        return number(low)
+    return f"at most {number(high)}" if low is None else f"{number(low)} to {number(high)}"
+
+
+def paragraph(text: str) -> str:
+    """Prose wrapped for a terminal."""
+    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells as indented columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    padded = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(f"  {line}" for line in padded)

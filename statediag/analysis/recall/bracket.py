@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ class Situations(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recall:
-    """Perfect recall earns from `value` to `bound`. Either is None if no policy is known to count."""
+    """Perfect recall earns from `value` to `bound`; None where no policy is known to count."""
 
     value: float | None
     bound: float | None
@@ -47,6 +47,23 @@ class Recall:
     def exact(self) -> bool:
         """Whether the bracket has closed."""
         return self.value == self.bound
+
+    def within(self, task: Task, value: float | None, bound: float | None) -> "Recall":
+        """What this bracket and another one prove together."""
+        if self.exact:
+            return self
+        if bound is None or self.bound is None:
+            return Recall(None, None, f"{MAY_NOT_END}, even with perfect recall")
+        bound = min(bound, self.bound)
+        value = max(
+            (v for v in (value, self.value) if v is not None and v > HOPELESS), default=None
+        )
+        if value is None:
+            return Recall(
+                None, bound, "no policy that is sure to end the episode was found in time"
+            )
+        closed = value > bound or tied(np.array(value), np.array(bound), task.reward_scale)
+        return Recall(value, value if closed else bound, situations=self.situations)
 
 
 class _Budget:
@@ -72,7 +89,9 @@ def recall(task: Task, time_limit: float | None) -> Recall:
         return Recall(seen.value, seen.value, situations=known)
     space, budget = BeliefSpace(task), _Budget(time_limit)
     plans = Plans(space)
-    found = _bracket(task, float((plans.simple @ task.start).max()), seen.value, None)
+    found = Recall(None, seen.value).within(
+        task, float((plans.simple @ task.start).max()), seen.value
+    )
     try:
         if not _close(space, budget):
             space.clear()
@@ -149,18 +168,4 @@ def _narrowed(found: Recall, model: BeliefModel) -> Recall:
         model.lower,
         model.upper,
     )
-    reached = max((value for value in (lower, found.value) if value is not None), default=None)
-    if upper is not None and found.bound is not None:
-        upper = min(upper, found.bound)
-    return _bracket(model.space.task, reached, upper, situations)
-
-
-def _bracket(
-    task: Task, value: float | None, bound: float | None, situations: Situations | None
-) -> Recall:
-    if bound is None:
-        return Recall(None, None, f"{MAY_NOT_END}, even with perfect recall")
-    if value is None or value < HOPELESS:
-        return Recall(None, bound, "no policy that is sure to end the episode was found in time")
-    closed = value > bound or tied(np.array(value), np.array(bound), task.reward_scale)
-    return Recall(value, value if closed else bound, situations=situations)
+    return replace(found.within(model.space.task, lower, upper), situations=situations)

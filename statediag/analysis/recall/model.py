@@ -90,7 +90,7 @@ class BeliefModel:
         return exact, nearest, share, rest, below
 
     def _above(self, observation: int, beliefs: Floats) -> tuple[Ints, Floats, Floats]:
-        """For each belief: the point that lowers its bound most, its share, and the rest's value."""
+        """For each belief: the point that lowers its bound most, its share, the rest's value."""
         ceilings = self.ceilings.at(observation)
         direct, certain = (beliefs @ ceilings).max(axis=1), ceilings.max(axis=1)
         numbers = np.array(self.space.by_observation.get(observation, []), np.int64)

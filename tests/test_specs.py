@@ -1,0 +1,89 @@
+import pytest
+
+import statediag as sd
+
+USERS_FILE = """
+from dataclasses import dataclass
+import statediag as sd
+
+@dataclass(frozen=True)
+class Cell:
+    index: int
+
+def walk(length, prize=1.0):
+    def actions(cell):
+        return {"on": sd.Outcome(Cell(cell.index + 1)) if cell.index < length else sd.Outcome(reward=prize)}
+    return sd.define_task(start=Cell(0), observe=lambda cell: "hall", actions=actions)
+
+latch = sd.Memory(actions=lambda held, seen: {"store": held or seen})
+broken = lambda: 1 / 0
+number = 3
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "my models.py"
+    path.write_text(USERS_FILE)
+    return path
+
+
+def test_python_files_take_parameters(file):
+    task = sd.load_task(f"{file}:walk:length=3,prize=2.5")
+    assert (task.name, task.states, task.reward_scale) == ("walk:length=3,prize=2.5", 4, 2.5)
+    assert sd.load_memory(f"{file}:latch:forget=0.5").name.endswith("forget=0.5")
+    assert sd.load_memory(f"{file}:latch:forget=0.5").name.count("forget") == 1
+    assert sd.analyze("tmaze", f"{file}:latch").sufficient
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("", "say which Task"),
+        (":wakl", "Did you mean 'walk'"),
+        (":walk", "missing a required argument: 'length'"),
+        (":walk:lenght=2", "Did you mean 'length'"),
+        (":broken", "line 15: ZeroDivisionError"),
+        (":number", "Make it a Task"),
+    ],
+)
+def test_mistakes_in_python_files(file, call, message):
+    with pytest.raises(sd.InputError, match=message):
+        sd.load_task(f"{file}{call}")
+
+
+@pytest.mark.parametrize(
+    ("task", "memory", "message"),
+    [
+        ("tmase", None, "Did you mean 'tmaze'"),
+        ("tmaze:dealy=2", None, "Did you mean 'delay'"),
+        ("tmaze:delay=-1", None, "delay is -1, but should be greater than or equal to 0"),
+        ("tmaze:delay=two", None, "delay is 'two', but should be a valid integer"),
+        ("tmaze:delay", None, "delay needs a value"),
+        ("tmaze:delay=1,delay=2", None, "given twice"),
+        ("tmaze:delay=99999999999", None, "past the limit"),
+        ("tmaze:concurrent=40", None, "past the limit"),
+        ("missing.toml", None, "missing.toml"),
+        ("tmaze", "gatd", "Did you mean 'gated'"),
+        ("tmaze", "bit:actions=flip", "'toggle' or 'set'"),
+        ("tmaze", "bit:init=2", "values run from 0 to 1"),
+        ("tmaze", "bit:slots=60", "past the limit"),
+        ("tmaze", "bit:forgt=0.1", "Did you mean 'forget'"),
+        ("tmaze", "bit:forget=2", "less than or equal to 1"),
+        ("tmaze", "bit:forget=nan", "finite"),
+        (3, None, "not a task"),
+    ],
+)
+def test_mistaken_specs(task, memory, message):
+    with pytest.raises(sd.InputError, match=message):
+        sd.state_graph(task, memory)
+
+
+def test_a_name_is_a_spec_for_the_same_thing():
+    graph = sd.state_graph(" TMaze: identical, delay = 2 ", "Gated:per_feature,miswrite=0.5")
+    assert graph.title == "tmaze:delay=2,identical with gated:per-feature,miswrite=0.5 memory"
+
+
+def test_discount_and_step_cost():
+    task = sd.load_task("tmaze:delay=1", discount=0.5, step_cost=0.4)
+    assert sd.analyze(task).observable_return == pytest.approx(-0.5 - 0.25 + 0.25)

@@ -1,10 +1,14 @@
+import json
+
 import networkx as nx
 import pytest
 from task_tables import by_name
+from typer.testing import CliRunner
 
 import statediag as sd
 from statediag.analysis.search.best import best_policy
 from statediag.analysis.yardstick import yardstick
+from statediag.cli.main import app
 from statediag.graph import elements
 from statediag.tasks.catalogue import TASKS
 
@@ -99,3 +103,12 @@ def test_refusals_write_nothing(tmp_path, monkeypatch):
     with pytest.raises(sd.InputError, match="6 transitions"):
         sd.export("tmaze", path=tmp_path / "graph.graphml")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_commands_call_export_and_list(tmp_path):
+    def run(*words):
+        return json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)
+
+    written = run("export", "tmaze", "--discount", "0.5", "-o", str(tmp_path / "task.json"))
+    assert sd.load_task(written["path"]).discount == 0.5
+    assert [entry["name"] for entry in run("list")["tasks"]] == list(TASKS)

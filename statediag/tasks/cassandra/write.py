@@ -1,7 +1,8 @@
 """Writing a task as a `.pomdp` file that means the same to any solver.
 
 The format has no ends, offers every action everywhere, and shows nothing before the first action.
-Each gap is bridged in a way that keeps the returns.
+Each gap is bridged in a way that keeps the returns. For the sake of the parser in PAYNT,
+transitions name their action, and rewards come last.
 """
 
 import math
@@ -41,6 +42,7 @@ def pomdp_text(task: Task, *, lead_in: bool) -> str:
     extra = ["begin"] * lead_in + ["end"] * (not task.endless)
     states = _identifiers([*task.state_names, *extra], "s")
     sights = _identifiers([*task.observations, *extra], "o")
+    transitions, rewards = _steps(task, states, actions, 1 / task.discount if lead_in else 1.0)
     lines = [
         f"# {task.name!r}, written by statediag",
         f"discount: {_decimal(task.discount)}",
@@ -48,14 +50,14 @@ def pomdp_text(task: Task, *, lead_in: bool) -> str:
         f"states: {' '.join(states)}",
         f"actions: {' '.join(actions)}",
         f"observations: {' '.join(sights)}",
-        *_beginning(task, states, lead_in),
-        *_steps(task, states, actions, 1 / task.discount if lead_in else 1.0),
+        *_beginning(task, states, actions, lead_in),
+        *transitions,
     ]
     if not task.endless:
-        lines.append(f"T: * : {states[-1]} : {states[-1]} 1.0")
+        lines += [f"T: {action} : {states[-1]} : {states[-1]} 1.0" for action in actions]
     shown = [*task.observation.tolist(), *range(len(task.observations), len(sights))]
     lines += [f"O: * : {s} : {sights[seen]} 1.0" for s, seen in zip(states, shown, strict=True)]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines + rewards) + "\n"
 
 
 def _decimal(value: float) -> str:
@@ -76,7 +78,7 @@ def _identifiers(names: Iterable[str], prefix: str) -> list[str]:
     return list(taken)
 
 
-def _beginning(task: Task, states: list[str], lead_in: bool) -> Iterator[str]:
+def _beginning(task: Task, states: list[str], actions: list[str], lead_in: bool) -> Iterator[str]:
     if not lead_in:
         yield "start: " + " ".join(map(_decimal, [*task.start, *[0.0] * (not task.endless)]))
         return
@@ -84,24 +86,35 @@ def _beginning(task: Task, states: list[str], lead_in: bool) -> Iterator[str]:
     yield "# The first step only shows the start. Rewards are divided by the discount to make up."
     yield f"start include: {begin}"
     for state in np.flatnonzero(task.start):
-        yield f"T: * : {begin} : {states[state]} {_decimal(task.start[state])}"
+        for action in actions:
+            yield f"T: {action} : {begin} : {states[state]} {_decimal(task.start[state])}"
 
 
-def _steps(task: Task, states: list[str], actions: list[str], scale: float) -> Iterator[str]:
+def _steps(
+    task: Task, states: list[str], actions: list[str], scale: float
+) -> tuple[list[str], list[str]]:
     first_row, first_outcome = task.first_row.tolist(), task.first_outcome.tolist()
     columns = (task.next_state, task.probability, task.reward * scale)
     outcomes = list(zip(*(column.tolist() for column in columns), strict=True))
     decimal = cache(_decimal)
+    transitions, rewards = [], []
     for row, state in enumerate(task.row_state.tolist()):
         by_target = defaultdict(list)
         for to, p, reward in outcomes[first_outcome[row] : first_outcome[row + 1]]:
             by_target[states[to]].append((p, reward))  # END indexes the last state
         offered = first_row[state + 1] - first_row[state]
-        names = ["*"] if offered == 1 else actions[row - first_row[state] :: offered]
+        names = actions[row - first_row[state] :: offered]
         for target, parts in by_target.items():
-            total = sum(p for p, _ in parts)
-            mean = parts[0][1] if len(parts) == 1 else sum(p * r for p, r in parts) / total
+            chance, reward = sum(p for p, _ in parts), _mean(parts)
             for action in names:
-                yield f"T: {action} : {states[state]} : {target} {decimal(total)}"
-                if mean:
-                    yield f"R: {action} : {states[state]} : {target} : * {decimal(mean)}"
+                entry = f"{action} : {states[state]} : {target}"
+                transitions.append(f"T: {entry} {decimal(chance)}")
+                if reward:
+                    rewards.append(f"R: {entry} : * {decimal(reward)}")
+    return transitions, rewards
+
+
+def _mean(parts: list[tuple[float, float]]) -> float:
+    """The expected reward of (probability, reward) pairs, free of rounding if all are alike."""
+    first = parts[0][1]
+    return first + sum(p * (reward - first) for p, reward in parts) / sum(p for p, _ in parts)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import simulate
 import statediag as sd
 from statediag.analysis.observable import observable
 from statediag.tasks.catalogue import TASKS
@@ -98,3 +99,14 @@ def test_environments_without_a_table_are_refused():
         sd.from_gymnasium("FrozenLak-v1")
     with pytest.raises(sd.InputError, match="4 different action_names"):
         sd.from_gymnasium(registered("FrozenLake"), action_names=["a", "a", "b", "c"])
+
+
+def test_recorded_steps_can_be_classified():
+    environment = sd.to_gymnasium("tmaze", "gated", record=True)
+    environment.reset(seed=0)
+    for _ in range(20):
+        cue = environment.reset()[1]["observation"]
+        for action in ("gate", "up", {"A": "left", "B": "right"}[cue]):
+            environment.step(action_number(environment, action))
+    found = simulate.classify(environment.graph, traces=environment.traces())
+    assert found.to_dict()["behaviours"] == {"optimal, stores every cue": 1}

@@ -1,5 +1,9 @@
+from .behaviours.classify import classify as classify
+from .behaviours.comparison import behaviour_table as behaviour_table
+from .behaviours.result import Behaviours as Behaviours
 from .plots import plot_curves as plot_curves
 from .runs.filters import Scaffold as Scaffold
 from .runs.run import Run as Run
 from .runs.run import load_run as load_run
 from .simulation import simulate as simulate
+from .tables import Table as Table

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from statediag.cli.analyze import analyze, certify
+from statediag.cli.classify import classify
 from statediag.cli.diagram import diagram
 from statediag.cli.evaluate import evaluate
 from statediag.cli.export import export
@@ -17,6 +18,7 @@ COMMANDS = {
     "analyze": analyze,
     "certify": certify,
     "diagram": diagram,
+    "classify": classify,
     "evaluate": evaluate,
     "export": export,
     "list": list_builtins,

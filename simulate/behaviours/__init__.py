@@ -1,0 +1,1 @@
+"""Sorting agents by what they learnt."""

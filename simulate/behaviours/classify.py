@@ -1,0 +1,91 @@
+"""Sort agents by what they learnt."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from simulate.behaviours.classes import Rule, built_in_rules, sorted_into, with_own
+from simulate.behaviours.logs import logged_population
+from simulate.behaviours.policies import policy_population
+from simulate.behaviours.population import Population, run_population
+from simulate.behaviours.result import Behaviours
+from simulate.behaviours.traits import Traits
+from simulate.runs.record import RunRecord
+from simulate.runs.run import load_run
+from statediag.graph.build import MemoryLike, TaskLike, state_graph
+from statediag.support.errors import InputError
+from statediag.support.files import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def classify(
+    source: RunRecord | TaskLike,
+    memory: MemoryLike = None,
+    *,
+    policies: Any = None,
+    traces: PathLike | pd.DataFrame | None = None,
+    late: float | None = None,
+    classes: Mapping[str, Rule] | None = None,
+) -> Behaviours:
+    """Give each agent one class of behaviour, from measured traits (Gorski 2012, section 4.2.1).
+
+    Parameters
+    ----------
+    source, memory
+        A run or its file. With `policies` or `traces`, a task and memory as for `state_graph`.
+    policies
+        A DataFrame or CSV file with the columns `observation`, `memory` and `action`, and
+        optionally `agent`, `checkpoint`, and `value` (a Q-table) or `probability`. Or an array of
+        Q-tables, (agents, percepts, actions); or a list or dict of policies.
+    traces
+        A DataFrame or CSV file with a row per step: `episode`, `observation`, `action`, and
+        optionally `agent`, `step`, `memory` and `reward`.
+    late
+        The last share of each agent's log to judge. By default a tenth, or 50 episodes if more.
+    classes
+        Classes of your own, tried first: from a name to a condition on traits, either text such
+        as `"solved and 'C' in writes_at"` or a function of an object that has the traits.
+
+    Examples
+    --------
+    >>> from simulate import simulate
+    >>> classify(simulate("tmaze", "gated", agents=20)).counts
+    {'optimal, stores every cue': 20}
+    """
+    if late is not None and traces is None:
+        raise InputError("--late applies to logged episodes (--traces). Leave it out.")
+    if policies is None and traces is None:
+        agents = run_population(_run(source, memory))
+    else:
+        agents = _outside(source, memory, policies, traces, late)
+    rules = with_own(built_in_rules(agents.graph), classes)
+    traits = Traits(agents)
+    return Behaviours(agents, traits, rules, sorted_into(rules, traits))
+
+
+def _run(source: RunRecord | TaskLike, memory: MemoryLike) -> RunRecord:
+    if memory is None and isinstance(source, RunRecord):
+        return source
+    if memory is None and isinstance(source, str | os.PathLike):
+        try:
+            return load_run(source)
+        except InputError as error:
+            hint = " For agents trained elsewhere, give TASK with --policies or --traces."
+            raise InputError(f"{error}{hint * (not zipfile.is_zipfile(source))}") from None
+    raise InputError(
+        "Give a run alone, or a task and memory with the agents' --policies or --traces."
+    )
+
+
+def _outside(source: Any, memory: MemoryLike, policies: Any, traces: Any, late: Any) -> Population:
+    if policies is not None and traces is not None:
+        raise InputError("Both --policies and --traces are given. Give one or the other.")
+    graph = state_graph(source.graph if isinstance(source, RunRecord) else source, memory)
+    if traces is None:
+        return policy_population(graph, policies)
+    return logged_population(graph, traces, late)

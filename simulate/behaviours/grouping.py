@@ -1,0 +1,107 @@
+"""Which policies are the same but for the names of memory's contents, or where they never go.
+
+A policy is the set of its reached transitions. Task states, task actions and probabilities keep
+their identity there, and each memory value is known only by the part that it plays. Those parts
+are found by colour refinement (Weisfeiler and Leman 1968), with 64-bit digests for colours.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulate.behaviours.needs import needs
+from simulate.behaviours.population import Rules
+from statediag.graph.graph import StateGraph
+from statediag.support.arrays import Floats, Ints, examples, offsets, owners
+from statediag.tasks.task import END
+
+Digests = NDArray[np.uint64]
+
+
+class _Links(NamedTuple):
+    """Labelled links between the nodes, which are each policy's memory values."""
+
+    label: Digests
+    source: Ints
+    target: Ints
+    policy: Ints  # (nodes,) in rising order
+
+
+def renaming_classes(graph: StateGraph, rules: Rules) -> Ints:
+    """For each policy, a number from 0 up that exactly its renamings share."""
+    links = _links(graph, rules)
+    colour = np.zeros(len(links.policy), np.uint64)
+    while True:
+        colour = _refined(links, colour)
+        classes = _numbers(_summed(links.policy, colour, rules.policies))
+        # Equal colours prove policies alike only once no two values of one policy share a colour.
+        kinds = _numbers(_digest(links.policy, colour))
+        tied = (np.bincount(kinds)[kinds] > 1) & (np.bincount(classes)[classes] > 1)[links.policy]
+        if not tied.any():
+            return classes
+        nodes = np.flatnonzero(tied)
+        nodes = nodes[np.lexsort((colour[nodes], links.policy[nodes]))]
+        singled = nodes[examples(_numbers(links.policy[nodes]))]
+        colour[singled] = _digest(colour[singled])
+
+
+def _refined(links: _Links, colour: Digests) -> Digests:
+    """Colour each node by its links and their far ends, until that tells no more apart."""
+    kinds, nodes = 0, len(colour)
+    while True:
+        leaving = _summed(links.source, _digest(links.label, colour[links.target]), nodes)
+        arriving = _summed(links.target, _digest(links.label, colour[links.source]), nodes)
+        colour = _digest(colour, leaving, arriving)
+        before, kinds = kinds, len(np.unique(_digest(links.policy, colour)))
+        if kinds == before:
+            return colour
+
+
+def _links(graph: StateGraph, rules: Rules) -> _Links:
+    arrays, values = graph.arrays, len(graph.contents_names)
+    parts = [rules.policy(graph, index).pairs() for index in range(rules.policies)]
+    states, choices, shares = (np.concatenate(column) for column in zip(*parts, strict=True))
+    edges = graph.edges(states, choices)
+    here = states[edges.pair]
+    there = np.where(edges.following == END, here, edges.following)
+    steps = _digest(
+        graph.task_state[here],
+        needs(graph).move[arrays.first_entry[arrays.percept[here]] + choices[edges.pair]],
+        arrays.row_writes[edges.row],
+        np.where(edges.following == END, END, graph.task_state[there]),
+        _rounded(shares[edges.pair] * arrays.probability[edges.outcome]),
+    )
+    starts = _digest(graph.task_state[arrays.start_state], _rounded(arrays.start_probability))
+    begun = np.tile(arrays.start_state, rules.policies)
+    walker = owners(offsets([len(part[0]) for part in parts]))[edges.pair]
+    policy = np.concatenate([walker, np.repeat(np.arange(rules.policies), len(starts))])
+    ends = [policy * values + graph.contents[np.append(end, begun)] for end in (here, there)]
+    nodes, numbers = np.unique(np.concatenate(ends), return_inverse=True)
+    label = np.append(steps, np.tile(starts, rules.policies))
+    return _Links(label, numbers[: len(label)], numbers[len(label) :], nodes // values)
+
+
+def _rounded(probability: Floats) -> Ints:
+    return np.round(probability * 1e12).astype(np.int64)
+
+
+def _digest(*columns: NDArray[Any]) -> Digests:
+    """Mix whole numbers row by row, with the finaliser of SplitMix64."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        mixed += column.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed ^= mixed >> np.uint64(shift)
+            mixed *= np.uint64(factor)
+    return mixed
+
+
+def _summed(owner: Ints, digests: Digests, count: int) -> Digests:
+    totals = np.zeros(count, np.uint64)
+    np.add.at(totals, owner, digests)
+    return totals
+
+
+def _numbers(codes: NDArray[Any]) -> Ints:
+    return np.unique(codes, return_inverse=True)[1]

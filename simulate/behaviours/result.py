@@ -1,0 +1,243 @@
+"""What the classifier returns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simulate.behaviours.classes import CLASSES, Rule
+from simulate.behaviours.evidence import evidence
+from simulate.behaviours.grouping import renaming_classes
+from simulate.behaviours.population import Population
+from simulate.behaviours.traits import Traits
+from simulate.behaviours.writes import missed_cue
+from simulate.tables import Table, share_interval
+from statediag.analysis.policy import Policy, StochasticPolicy
+from statediag.graph.graph import StateGraph
+from statediag.support.arrays import Ints, examples
+from statediag.support.errors import InputError, unknown
+from statediag.support.files import PathLike
+from statediag.support.results import Result, counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from statediag.drawing.diagram import Diagram
+
+Agent = int | str
+
+_GROUPS_SHOWN, _GROUPS_LISTED, _RULES_SHOWN = 3, 20, 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PolicyGroup(Result):
+    """Agents whose final policies differ only by renaming memory values, or where they never go."""
+
+    agents: tuple[Agent, ...]
+    behaviours: Mapping[str, int]
+    policy: Policy | StochasticPolicy  # the first agent's
+
+    def diagram(self, **options: Any) -> Diagram:
+        """The state diagram with the policy marked. The options are `statediag.diagram`'s."""
+        return _drawn(self.policy, options)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "count": len(self.agents),
+            "example": self.agents[0],
+            "behaviours": dict(self.behaviours),
+            "policy": self.policy.to_dict(),
+        }
+
+    def report(self) -> str:
+        classes = "; ".join(f"{count:,} {name}" for name, count in self.behaviours.items())
+        title = f"{counted(len(self.agents), 'agent')}, such as {self.agents[0]} ({classes})"
+        return "\n  ".join([title, *self.policy.lines(_RULES_SHOWN)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Behaviours(Result):
+    """Each agent's class, with the evidence for it. Make one with `classify`."""
+
+    _population: Population
+    _traits: Traits
+    rules: Mapping[str, Rule]  # the classes in the order they were tried
+    _class: Ints
+
+    @property
+    def graph(self) -> StateGraph:
+        """The state graph that the agents act in."""
+        return self._population.graph
+
+    @cached_property
+    def classes(self) -> dict[Agent, str]:
+        """Each agent's class."""
+        names = list(self.rules)
+        found = (names[index] for index in self._class.tolist())
+        return dict(zip(self._population.names, found, strict=True))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The number of agents in each class that has any: users' own, then from best to worst."""
+        totals = np.bincount(self._class, minlength=len(self.rules)).tolist()
+        found = dict(zip(self.rules, totals, strict=True))
+        order = [*(name for name in self.rules if name not in CLASSES), *CLASSES]
+        return {name: found[name] for name in order if found.get(name)}
+
+    @cached_property
+    def _group(self) -> Ints:
+        """Each agent's place in `groups`."""
+        distinct, which = np.unique(self._population.final, return_inverse=True)
+        kinds = renaming_classes(self.graph, self._population.rules.subset(distinct))[which]
+        rank: Ints = np.argsort(np.lexsort((examples(kinds), -np.bincount(kinds))))[kinds]
+        return rank
+
+    @cached_property
+    def groups(self) -> tuple[PolicyGroup, ...]:
+        """The distinct final policies up to renaming, the most common first."""
+        return self._largest_groups(len(self._class))
+
+    def group(self, number: int) -> PolicyGroup:
+        """One of `groups`, numbered from 1 as in reports and tables."""
+        count = int(self._group.max()) + 1
+        if not 1 <= number <= count:
+            raise InputError(f"There is no group {number}. Give a number from 1 to {count:,}.")
+        return self._largest_groups(number)[-1]
+
+    def _largest_groups(self, most: int) -> tuple[PolicyGroup, ...]:
+        members: list[list[Agent]] = [[] for _ in range(self._group.max() + 1)]
+        for agent, group in zip(self.classes, self._group.tolist(), strict=True):
+            members[group].append(agent)
+        return tuple(
+            PolicyGroup(
+                agents=tuple(agents),
+                behaviours=dict(Counter(map(self.classes.__getitem__, agents)).most_common()),
+                policy=self.policy(agents[0]),
+            )
+            for agents in members[:most]
+        )
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {str(name): position for position, name in enumerate(self._population.names)}
+
+    def _position(self, agent: Agent) -> int:
+        if str(agent) not in self._positions:
+            raise unknown("agent", agent, self._positions)
+        return self._positions[str(agent)]
+
+    def policy(self, agent: Agent, *, fallback: bool = False) -> Policy | StochasticPolicy:
+        """An agent's final policy; with `fallback`, as it runs after a missed cue."""
+        agents, position = self._population, self._position(agent)
+        if not fallback:
+            return agents.rules.policy(self.graph, agents.final[position])
+        lapsed = missed_cue(self.graph)
+        if lapsed is None:
+            raise InputError(f"{self.graph.title} shows no cue at its start alone to miss.")
+        if position >= agents.whole.policies:
+            raise InputError(
+                f"Whole policies were kept for the first {agents.whole.policies:,} only."
+            )
+        return agents.whole.policy(lapsed, position)
+
+    def diagram(self, agent: Agent, *, fallback: bool = False, **options: Any) -> Diagram:
+        """The state diagram with `policy(agent)` marked. The options are `statediag.diagram`'s."""
+        return _drawn(self.policy(agent, fallback=fallback), options)
+
+    def evidence(self, agent: Agent) -> str:
+        """What was measured of an agent, in a sentence. `rules` says what each class asks."""
+        at, first = self._position(agent), self._population.first
+        traits = {name: column.item(at) for name, column in self._traits.items()}
+        return evidence(traits, int(first[at + 1] - first[at]))
+
+    def agent_table(self) -> Table:
+        """A row for each agent: its class, its policy's group (from 1), traits and evidence."""
+        columns = {
+            "agent": list(self.classes),
+            "behaviour": list(self.classes.values()),
+            "group": (self._group + 1).tolist(),
+            **{name: column.tolist() for name, column in self._traits.items()},
+            "evidence": [self.evidence(agent) for agent in self.classes],
+        }
+        return Table(list(columns), list(zip(*columns.values(), strict=True)))
+
+    @cached_property
+    def traits(self) -> pd.DataFrame:
+        """`agent_table` as a DataFrame, indexed by agent."""
+        return self.agent_table().to_frame().set_index("agent")
+
+    def table(self) -> Table:
+        """Each class's count and share, with a 95% interval."""
+        agents = len(self._class)
+        rows = [
+            (name, n, n / agents, *share_interval(n, agents)) for name, n in self.counts.items()
+        ]
+        return Table(("behaviour", "count", "share", "low", "high"), rows)
+
+    def save(self, path: PathLike) -> Path:
+        """Write `table` as .md or .tex, or `agent_table` as .csv."""
+        return (self.agent_table() if Path(path).suffix.lower() == ".csv" else self.table()).save(
+            path
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as `traits`."""
+        return self.traits
+
+    def to_dict(self) -> dict[str, Any]:
+        table = self.agent_table()
+        return {
+            **self.graph.to_dict(),
+            "agents": len(self._class),
+            "behaviours": self.counts,
+            "shares": self.table().records(),
+            "rules": {n: r if isinstance(r, str) else None for n, r in self.rules.items()},
+            "distinct_policies": int(self._group.max()) + 1,
+            "groups": [group.to_dict() for group in self._largest_groups(_GROUPS_LISTED)],
+            "traits": table.records(),
+            "notes": self._notes(),
+        }
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if estimated := int(self._traits["estimated"].sum()):
+            notes.append(
+                f"Estimated from logged returns, and not exact: {counted(estimated, 'agent')}. "
+                "Their logs miss percepts that they can reach, or show more than one action at a "
+                "percept and do better than the most frequent ones would."
+            )
+        fallbacks = Counter(filter(None, self._traits["fallback_writes"].tolist()))
+        if fallbacks:
+            [(writes, count)] = fallbacks.most_common(1)
+            notes.append(
+                f"With a fallback: {counted(fallbacks.total(), 'agent')}. After a missed cue they "
+                f"store something later and act on it, most often ({count:,}) by {writes}."
+            )
+        return notes
+
+    def report(self) -> str:
+        agents, width = len(self._class), max(map(len, self.counts))
+        example = {name: agent for agent, name in reversed(self.classes.items())}
+        lines = [f"{self.graph.title}: {counted(agents, 'agent')}", ""]
+        for name, count in self.counts.items():
+            low, high = share_interval(count, agents)
+            share = f"{count / agents:6.1%}  (95% interval {low:.1%} to {high:.1%})"
+            lines.append(f"{name:<{width}}  {count:>{len(f'{agents:,}')},}  {share}")
+        lines += ["", "Evidence for one agent of each class"]
+        lines += [f"  {n} (agent {example[n]}): {self.evidence(example[n])}" for n in self.counts]
+        lines += ["", f"Final policies, up to renaming memory values: {self._group.max() + 1:,}"]
+        for place, group in enumerate(self._largest_groups(_GROUPS_SHOWN), 1):
+            lines.append(f"Group {place}: {group.report()}")
+        return "\n".join([*lines, *(f"\n{note}" for note in self._notes())])
+
+
+def _drawn(policy: Policy | StochasticPolicy, options: Mapping[str, Any]) -> Diagram:
+    from statediag.drawing.diagram import diagram
+
+    return diagram(policy.graph, show=policy, **options)

@@ -1,0 +1,178 @@
+"""Tables as plain text, DataFrame, Markdown, LaTeX and CSV, in which users' text stays text."""
+
+from __future__ import annotations
+
+import csv
+import html
+import io
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simulate.runs.reporting import Z_95
+from statediag.support.errors import InputError, unknown
+from statediag.support.files import PathLike, write_file
+from statediag.support.results import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMATS = (".csv", ".md", ".tex")
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "[": "{[}",  # after \\ a bracket or a star would be read as its option
+        "*": "{*}",
+        "–": "--",
+        "λ": r"$\lambda$",
+        "α": r"$\alpha$",
+        "γ": r"$\gamma$",
+        "ε": r"$\varepsilon$",
+    }
+)
+
+
+def share_interval(count: int, total: int) -> tuple[float, float]:
+    """Wilson's 95% interval for the share `count / total`."""
+    middle = count + Z_95**2 / 2
+    half = Z_95 * math.sqrt(count * (total - count) / total + Z_95**2 / 4)
+    low, high = (middle - half) / (total + Z_95**2), (middle + half) / (total + Z_95**2)
+    return (low if count else 0.0), (high if count < total else 1.0)
+
+
+def table_format(path: PathLike) -> str:
+    """The suffix of a table file's name, if it is one that can be written."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise unknown("table format", suffix, FORMATS, str(path))
+    return suffix
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Result):
+    """Rows of numbers, truth values and text under named columns. None and NaN are blank.
+
+    Examples
+    --------
+    >>> print(Table(["memory", "solved"], [("A | B", 0.5)]).to_markdown())
+    | memory | solved |
+    | --- | ---: |
+    | A \\| B | 0.5 |
+    """
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def __post_init__(self) -> None:
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise InputError(
+                f"Give every row of the table {len(self.columns)} cells, one a column."
+            )
+        object.__setattr__(self, "rows", [tuple(map(_plain, row)) for row in self.rows])
+
+    @classmethod
+    def of(cls, records: Sequence[dict[str, Any]]) -> Table:
+        """A table with a row for each dict, and a column for each key in any of them."""
+        columns = list(dict.fromkeys(key for record in records for key in record))
+        return Table(columns, [[record.get(key) for key in columns] for record in records])
+
+    def records(self) -> list[dict[str, Any]]:
+        """The rows as dicts."""
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def for_reading(self) -> Table:
+        """The layout for text, Markdown and LaTeX, which a kind of table may choose."""
+        return self
+
+    def _cells(self, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
+        """The header and rows as one line of text a cell, and which columns hold numbers."""
+        table = self.for_reading()
+        lines = [[escape(_shown(cell)) for cell in row] for row in (table.columns, *table.rows)]
+        numeric = [
+            not any(isinstance(row[column], str | bool) for row in table.rows)
+            for column in range(len(table.columns))
+        ]
+        return lines, numeric
+
+    def to_markdown(self) -> str:
+        """A pipe table."""
+        (header, *rows), numeric = self._cells(lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+        rule = ["---:" if right else "---" for right in numeric]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+    def to_latex(self) -> str:
+        """A `tabular` that needs no package."""
+        lines, numeric = self._cells(lambda text: text.translate(_LATEX))
+        header, *rows = (" & ".join(line) + r" \\" for line in lines)
+        layout = "".join("r" if right else "l" for right in numeric)
+        body = [r"\hline", header, r"\hline", *rows, r"\hline"]
+        return "\n".join([rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"])
+
+    def to_csv(self) -> str:
+        """Full precision. Text that a spreadsheet would run as a formula gets a leading `'`."""
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_inert, row) for row in (self.columns, *self.rows))
+        return text.getvalue()
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=list(self.columns))
+
+    def save(self, path: PathLike) -> Path:
+        """Write a .csv, .md or .tex file."""
+        suffix = table_format(path)
+        if suffix == ".csv":
+            return write_file(path, self.to_csv())
+        return write_file(path, (self.to_markdown() if suffix == ".md" else self.to_latex()) + "\n")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rows": self.records()}
+
+    def report(self) -> str:
+        lines, numeric = self._cells(str)
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        layout = "  ".join(f"{{:{'<>'[r]}{w}}}" for r, w in zip(numeric, widths, strict=True))
+        return "\n".join(layout.format(*line).rstrip() for line in lines)
+
+    def _repr_html_(self) -> str:
+        (header, *rows), _ = self._cells(html.escape)
+        lines = [_tagged("th", header), *(_tagged("td", row) for row in rows)]
+        return f'<table class="tex2jax_ignore mathjax_ignore">{_tagged("tr", lines)}</table>'
+
+
+def _tagged(tag: str, texts: list[str]) -> str:
+    return "".join(f"<{tag}>{text}</{tag}>" for text in texts)
+
+
+def _plain(cell: Any) -> Any:
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else None
+    return cell if cell is None or isinstance(cell, int) else str(cell)
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell + 0.0:.4g}"
+    return f"{cell:,}" if isinstance(cell, int) else " ".join(str(cell or "").split())
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

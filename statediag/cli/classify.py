@@ -1,0 +1,78 @@
+"""`statediag classify`."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated, Any
+
+import simulate as sim
+from statediag.cli.options import graph_options, grouped, option
+from statediag.support.errors import InputError
+from statediag.support.options import spelled
+from statediag.support.results import Result
+
+_GRAPH = inspect.signature(graph_options)
+
+
+def _unbuilt(**given: Any) -> dict[str, Any]:
+    """The options of a graph as they are, since TASK may name a run that holds its own."""
+    return given
+
+
+_unbuilt.__signature__ = _GRAPH  # type: ignore[attr-defined]
+
+
+def _run_file(given: dict[str, Any]) -> Any:
+    for name, value in given.items():
+        if name != "task" and value and value != _GRAPH.parameters[name].default:
+            raise InputError(
+                f"--{spelled(name)} goes with --policies or --traces, since a run holds its own "
+                "task and memory. Add one of those, or leave it out."
+            )
+    return given["task"]
+
+
+def _name_and_rule(text: str) -> tuple[str, str]:
+    name, colon, rule = text.partition(":")
+    if not colon:
+        raise InputError(f"--class is {text!r}. Write it like 'busy: memory_actions > 2'.")
+    return name.strip(), rule
+
+
+@grouped(given=_unbuilt)
+def classify(
+    given: dict[str, Any],
+    policies: Annotated[Path | None, option("A CSV file of policies or Q-tables.")] = None,
+    traces: Annotated[Path | None, option("A CSV file of logged episodes.")] = None,
+    late: Annotated[float | None, option("The last share of each log to judge (0.1).")] = None,
+    own: Annotated[
+        list[str] | None, option("Add a class. Repeatable.", "--class", metavar="NAME:RULE")
+    ] = None,
+    output: Annotated[
+        Path | None, option("Write the agents (.csv) or the counts (.md, .tex).", "-o", "--output")
+    ] = None,
+    draw: Annotated[Path | None, option("Draw a policy on the state diagram here.")] = None,
+    agent: Annotated[str | None, option("Draw this agent's policy.")] = None,
+    group: Annotated[int | None, option("Draw this group's policy (1, the largest).")] = None,
+    fallback: Annotated[bool, option("Draw it after a missed cue.", "--fallback")] = False,
+) -> Result:
+    """Sort agents by what they learnt: those of a run's file, or TASK's --policies or --traces."""
+    if draw is None and (agent is not None or group is not None or fallback):
+        raise InputError("--agent, --group and --fallback say what to draw. Add --draw FILE.")
+    if agent is not None and group is not None:
+        raise InputError("Both --agent and --group are given. Give one or the other.")
+    inputs = {Path(path).resolve() for path in (policies, traces, given["task"]) if path}
+    if output and output.resolve() in inputs:
+        raise InputError(f"-o {output} would overwrite the input. Give another name.")
+    found = sim.classify(
+        graph_options(**given) if policies or traces else _run_file(given),
+        policies=policies,
+        traces=traces,
+        late=late,
+        classes=dict(map(_name_and_rule, own or ())),
+    )
+    if output:
+        found.save(output)
+    if draw:
+        drawn = found.group(1 if group is None else group).agents[0] if agent is None else agent
+        found.diagram(drawn, fallback=fallback).save(draw)
+    return found

@@ -1,6 +1,6 @@
 """From a selection of states to a view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,10 +13,9 @@ from statediag.drawing.subject import (
     first_seen,
     members,
 )
-from statediag.drawing.view import Group, Node, View
+from statediag.drawing.view import Edge, Group, Node, View
 from statediag.drawing.wording import amount, printable, signed, summary
 from statediag.support.arrays import Ints
-from statediag.support.results import counted
 
 
 def assemble(subject: Subject, selection: Selection, most_lines: int) -> View:
@@ -33,7 +32,13 @@ def assemble(subject: Subject, selection: Selection, most_lines: int) -> View:
     )
     missing = graph.states - len(selection.states)
     left_out = [f"{missing:,} of {graph.states:,} states are left out."] * (missing > 0)
-    notes = [*selection.notes, *left_out, *drawn.notes, *subject.overlay.notes, _costs(subject)]
+    notes = [
+        *selection.notes,
+        *left_out,
+        *drawn.notes,
+        *subject.overlay.notes,
+        _costs(subject, drawn.edges),
+    ]
     return View(
         graph=graph,
         name=selection.name,
@@ -86,20 +91,18 @@ def _groups(
         percepts = np.unique(graph.arrays.percept[states[positions]])
         grade = GRADES[subject.grade[states[positions]].max()]
         unseen = int(graph.group_size[percepts].sum()) - len(positions)
-        text = grade + f" · with {counted(unseen, 'more state')}" * (unseen > 0)
+        text = grade + f" +{unseen:,}" * (unseen > 0)
         yield Group(f"g{inside[0].id}", tuple(node.id for node in inside), percepts, grade, text)
 
 
-def _costs(subject: Subject) -> str:
-    graph, usual = subject.graph, subject.usual_reward
-    facts = []
-    if usual:
-        facts.append(f"{signed(usual)} a step unless shown")
+def _costs(subject: Subject, edges: Sequence[Edge]) -> str:
+    """The rewards that no label shows."""
+    graph, facts = subject.graph, []
+    if subject.usual_reward:
+        exceptions = any(phrase.reward for edge in edges for phrase in edge.phrases)
+        facts.append(f"{signed(subject.usual_reward)} a step" + " unless shown" * exceptions)
     if graph.memory_cost and graph.arrays.row_writes.any():
         facts.append(f"{signed(-graph.memory_cost)} a memory action")
-    rewards = f"Rewards: {', '.join(facts)}." * bool(facts)
-    return (
-        f"{rewards} Discount {amount(graph.task.discount)}.".lstrip()
-        if (graph.task.discount < 1)
-        else rewards
-    )
+    rewards = [f"Reward {', '.join(facts)}."] * bool(facts)
+    discount = [f"Discount {amount(graph.task.discount)}."] * (graph.task.discount < 1)
+    return " ".join(rewards + discount)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from statediag.drawing import style
 from statediag.drawing.fonts import Font, wrapped
+from statediag.drawing.links import Link
 from statediag.drawing.shapes import (
     Box,
     Part,
@@ -24,36 +25,48 @@ Lines = list[tuple[str, Font]]
 
 _TEXT_WIDTH = 120.0
 _EVEN_WIDTH = 90.0  # cards are widened to match each other, up to this
-_PADDING = 12 + 5j
+_PADDING = 12 + 6.5j
 _STACK_STEP = 2.5 - 2.5j
 _FLAG = 14.0
+_POINTERS = "→↘↓↙←↖↑↗"
 
 
 def _lines(text: str, font: Font, most: int = 3) -> Lines:
-    if font.bold and font.width(text) > 0.6 * _TEXT_WIDTH:
+    if font.size > style.HIDDEN.size and font.width(text) > 0.55 * _TEXT_WIDTH:
         font = font._replace(size=style.HIDDEN.size)
     return [(line, font) for line in wrapped(text, font, _TEXT_WIDTH, most)]
 
 
-def label_lines(edge: Edge) -> Lines:
-    """An edge's label, in the type that tells its kind."""
-    font = style.TASK_ACTION if edge.kind == "task" else style.MEMORY_ACTION
-    return [
-        (line, font._replace(bold=phrase.marked))
-        for phrase in edge.phrases
-        for line in wrapped(phrase.text, font, _TEXT_WIDTH, 2)
-    ]
+def label_lines(link: Link, eighth: int = 0) -> Lines:
+    """A link's label. If its ways differ, each gets a pointer, turned by eighths from the right."""
+    font = style.TASK_ACTION if link.edge.kind == "task" else style.MEMORY_ACTION
+    ways = [(link.edge, "")]
+    if link.two_labels:
+        ways = [(e, _POINTERS[(eighth + 4 * n) % 8] + " ") for n, e in enumerate(link.edges)]
+    return [line for edge, pointer in ways for line in _phrase_lines(edge, pointer, font)]
+
+
+def _phrase_lines(edge: Edge, sign: str, font: Font) -> Lines:
+    lines: Lines = []
+    for text, marked, reward in edge.phrases:
+        weighted = font._replace(bold=marked)
+        lines += [(line, weighted) for line in wrapped(sign + text, weighted, _TEXT_WIDTH, 2)]
+        if reward:
+            colour = style.PUNISHED if "−" in reward else style.REWARDED
+            lines.append((reward, Font(font.size, colour if reward != "0" else style.LINE, True)))
+    return lines
+
+
+def label_size(link: Link) -> complex:
+    """The room that a link's label takes."""
+    return size_of(label_lines(link)) + 5 + 0.5j
 
 
 def _loop_lines(edge: Edge) -> Lines:
     font = style.SMALL
     if edge.kind != "task":
         font = font._replace(italic=True, colour=style.MEMORY)
-    return [
-        line
-        for phrase in edge.phrases
-        for line in _lines(f"↻ {phrase.text}", font._replace(bold=phrase.marked), 2)
-    ]
+    return _phrase_lines(edge, "↻ ", font)
 
 
 class Card:
@@ -73,7 +86,7 @@ class Card:
         self.heights = (
             size_of(self.head).imag + _PADDING.imag,
             max(cell.imag for cell in self.cells) + 1,
-            size_of(below).imag + 3 * bool(below),
+            size_of(below).imag + 4 * bool(below),
         )
         widest = size_of(self.head + below).real + _PADDING.real
         self.width = max(widest, sum(cell.real for cell in self.cells), 44)
@@ -96,7 +109,7 @@ class Card:
         head, cells, _ = self.heights
         shapes += lines_at("hidden", self.head, middle + 0.5j * (head + 1))
         shapes += self._cells(face.corner + 1j * head)
-        shapes += self._foot(middle + 1j * (head + cells + 1))
+        shapes += self._foot(middle + 1j * (head + cells + 1.5))
         shapes.append(Path("border", rounded(face, style.CORNER), ink, None, pen))
         for place, flag in enumerate(self.node.flags):
             shapes.append(Part("flag", flag_shapes(flag), offset=face.corner + place * _FLAG))

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from statediag.analysis.policy import AnyPolicy
 from statediag.drawing.centre import Place, centre_of
-from statediag.drawing.dot import Arrangement, Direction, to_dot
-from statediag.drawing.layout import lay_out
+from statediag.drawing.dot import to_dot
+from statediag.drawing.layout.choice import lay_out
+from statediag.drawing.layout.placing import Direction
 from statediag.drawing.overlay import OVERLAYS, overlay_of
 from statediag.drawing.panel import paint_panel
 from statediag.drawing.printing import printed
@@ -60,8 +61,7 @@ class Diagram(Result):
     @property
     def dot(self) -> str:
         """Graphviz source, with a graph for each panel. Equal input gives equal text."""
-        arrangement = Arrangement(self.direction or "down")
-        return "".join(to_dot(view, arrangement, captioned=True) for view in self.views)
+        return "".join(to_dot(view, self.direction or "down") for view in self.views)
 
     @property
     def _titles(self) -> list[str]:
@@ -166,7 +166,7 @@ def diagram(
     title, caption, legend
         Another title; and whether to print the title and notes, and the legend.
     time_limit
-        Seconds for the layout, after which a rougher one is tried.
+        Seconds for the layout, after which the best so far is used.
 
     Examples
     --------

@@ -1,93 +1,45 @@
-"""A view as DOT: the input of the layout, and a drawing in its own right for any Graphviz."""
+"""A view as DOT: a drawing in its own right, for editing or for any Graphviz program."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
 
 from statediag.drawing import style
-from statediag.drawing.cards import Card, cards_of, end_picture, label_lines
+from statediag.drawing.cards import Card, cards_of, end_picture
 from statediag.drawing.fonts import FAMILY, wrapped
-from statediag.drawing.view import Edge, End, Group, View
+from statediag.drawing.links import Link, links_of
+from statediag.drawing.view import End, Group, View
 
-Direction = Literal["down", "right"]
-
-START = "start_"  # before a node's id, names the dot that its start arrow leaves from
 _INCH = 72
+_KEY = (
+    "Cards show the hidden state over observation | memory. Dashed arrows are memory actions, "
+    "dashed boxes hold aliased states, and filled cards are shadowed."
+)
 
 
-class Arrangement(NamedTuple):
-    """One way to ask for a layout."""
-
-    direction: Direction = "down"
-    shuffle: int = 0  # which order the nodes are listed in
-    quick: bool = False  # straight unlabelled edges and little effort
-
-
-class Link(NamedTuple):
-    """One line: an edge, and the edge of its kind that goes the other way, if any."""
-
-    edge: Edge
-    back: Edge | None
-    flipped: bool  # whether it runs against the flow from the starts
-
-    @property
-    def edges(self) -> tuple[Edge, ...]:
-        """The one or two edges."""
-        return (self.edge, self.back) if self.back else (self.edge,)
-
-    @property
-    def two_labels(self) -> bool:
-        """Whether the two ways need a label each."""
-        return self.back is not None and self.back.phrases != self.edge.phrases
-
-
-def links_of(view: View) -> list[Link]:
-    """The lines between nodes, each pointing away from the starts where it can."""
-    edges = {(e.source, e.target, e.kind): e for e in view.edges if e.source != e.target}
-    depth = _depths(view)
-    links = []
-    for (source, target, kind), edge in edges.items():
-        back = edges.get((target, source, kind))
-        if back is None:
-            links.append(Link(edge, None, False))
-        elif depth[source] < depth[target]:
-            links.append(Link(edge, back, False))
-    return links
-
-
-def _depths(view: View) -> dict[str, int]:
-    """The nodes' places in the view, which lists them breadth first."""
-    return {node.id: place for place, node in enumerate(view.nodes)}
-
-
-def to_dot(view: View, arrangement: Arrangement, *, captioned: bool = False) -> str:
+def to_dot(view: View, direction: str) -> str:
     """The DOT text. Equal input gives equal text."""
+    caption = filter(None, (view.title, " ".join(view.notes), *view.remarks, _KEY))
     graph = {
-        "rankdir": "TB" if arrangement.direction == "down" else "LR",
+        "rankdir": "TB" if direction == "down" else "LR",
         "newrank": "true",
-        "nodesep": 0.25 if arrangement.direction == "down" else 0.17,
-        "ranksep": 0.22,
+        "ranksep": 0.25,
         "fontname": FAMILY,
         "fontsize": style.NOTE.size,
         "labeljust": "l",
+        "label": "\n".join(line for text in caption for line in wrapped(text, style.NOTE, 420)),
     }
-    if arrangement.quick:
-        graph |= {"splines": "line", "nslimit": 1, "nslimit1": 1, "mclimit": 0.1, "ranksep": 0.7}
-    if captioned:
-        caption = filter(None, (view.title, " ".join(view.notes), *view.remarks))
-        graph["label"] = "\n".join(x for text in caption for x in wrapped(text, style.NOTE, 500))
     lines = [
         f"graph {_attributes(**graph)}",
         f"node {_attributes(fontname=FAMILY, fontsize=9, fixedsize='true', shape='box')}",
         f"edge {_attributes(fontname=FAMILY, fontsize=style.TASK_ACTION.size, arrowsize=0.7)}",
-        *_statements(view, arrangement),
+        *_statements(view),
     ]
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def _statements(view: View, arrangement: Arrangement) -> Iterator[str]:
+def _statements(view: View) -> Iterator[str]:
     for node in view.nodes:
         if node.start:
-            yield f"{START}{node.id} {_attributes(shape='point', width=0.09)}"
+            yield f"start_{node.id} {_attributes(shape='point', width=0.09)}"
     for name, card in cards_of(view).items():
         yield f"{name} {_card(card)}"
     for end in view.ends:
@@ -96,10 +48,10 @@ def _statements(view: View, arrangement: Arrangement) -> Iterator[str]:
         yield f"subgraph cluster_{group.id} {{ graph {_group(group)} {' '.join(group.nodes)} }}"
     for node in view.nodes:
         if node.start:
-            name = START + node.id
+            name = f"start_{node.id}"
             yield f"{name} -> {node.id} {_attributes(id=name, weight=20)}"
     for link in links_of(view):
-        yield f"{link.edge.source} -> {link.edge.target} {_link(link, arrangement)}"
+        yield f"{link.edge.source} -> {link.edge.target} {_link(link)}"
 
 
 def _card(card: Card) -> str:
@@ -142,22 +94,21 @@ def _group(group: Group) -> str:
     )
 
 
-def _link(link: Link, arrangement: Arrangement) -> str:
-    edge, marked = link.edge, any(edge.marked for edge in link.edges)
+def _link(link: Link) -> str:
+    edge = link.edge
     colour = style.LINE if edge.kind == "task" else style.MEMORY
-    look: dict[str, object] = {"id": edge.id, "color": colour}
-    if not arrangement.quick:
-        lines = [text for text, _ in label_lines(edge)]
-        if link.back and link.two_labels:
-            lines += [f"back: {text}" for text, _ in label_lines(link.back)]
-        look |= {"label": "\n".join(lines), "fontcolor": colour}
+    lines = [f"{phrase.text} {phrase.reward}".strip() for phrase in edge.phrases]
+    if link.back and link.two_labels:
+        lines += [f"back: {phrase.text} {phrase.reward}".strip() for phrase in link.back.phrases]
+    look: dict[str, object] = {"id": edge.id, "label": "\n".join(lines)}
+    look |= {"color": colour, "fontcolor": colour}
     if edge.kind != "task":
         look |= {"arrowhead": "empty", "arrowtail": "empty"}
     if edge.kind == "memory":
         look["style"] = "dashed"
     if link.back:
         look["dir"] = "both"
-    if marked:
+    if link.marked:
         look |= {"penwidth": style.THICK, "weight": 8}
     return _attributes(**look)
 

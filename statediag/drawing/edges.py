@@ -9,7 +9,7 @@ import numpy as np
 from statediag.drawing.subject import Subject, combined, members
 from statediag.drawing.thinning import Bundles, hubs, strongest
 from statediag.drawing.view import ActionKind, Edge, End, EndKind, Phrase
-from statediag.drawing.wording import printable, signed
+from statediag.drawing.wording import action_list, probability, signed
 from statediag.support.arrays import Floats, Ints
 from statediag.support.results import counted
 from statediag.tasks.task import END
@@ -17,7 +17,7 @@ from statediag.tasks.task import END
 _KINDS: tuple[ActionKind, ...] = ("task", "memory", "both")
 _SIGNS: tuple[EndKind, ...] = ("punished", "neutral", "rewarded")
 _UNDRAWN, _SCATTERED = -2, -3  # targets, beside the nodes' places and END
-_MOST_ENDS, _MOST_PHRASES, _MOST_NAMES = 4, 3, 4
+_MOST_ENDS, _MOST_PHRASES = 4, 3
 
 
 class Drawn(NamedTuple):
@@ -148,29 +148,29 @@ def _endings(table: _Table) -> Ints:
 
 def _phrases(subject: Subject, table: _Table) -> Iterator[Phrase]:
     """A line for each set of actions that read alike, those of the overlay first."""
-    alike: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    alike: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
     for part in members(table.action):
         some = table.only(part)
-        name = printable(subject.graph.actions[some.action[0]].name)
-        alike[not some.traffic.any(), _particulars(subject, some)].append(name)
-    lines = sorted(alike.items(), key=lambda line: line[0][0])
+        name = subject.graph.actions[some.action[0]].name
+        alike[bool(some.traffic.any()), _chance(some), _reward(subject, some)].append(name)
+    lines = sorted(alike.items(), key=lambda line: not line[0][0])
     shown = lines if len(lines) <= _MOST_PHRASES else lines[: _MOST_PHRASES - 1]
-    for (unmarked, particulars), names in shown:
-        rest = f" and {len(names) - 1:,} more"
-        text = ", ".join(names) if len(names) <= _MOST_NAMES else names[0] + rest
-        yield Phrase(text + particulars, not unmarked)
+    for (marked, chance, reward), names in shown:
+        yield Phrase(action_list(names) + chance, marked, reward)
     if others := lines[len(shown) :]:
         count = sum(len(names) for _, names in others)
-        yield Phrase(f"and {count:,} more", not others[0][0][0])
+        yield Phrase(counted(count, "other action"), others[0][0][0])
 
 
-def _particulars(subject: Subject, table: _Table) -> str:
-    """One action's probability, if all its states agree on it, and its reward, if unusual."""
+def _chance(table: _Table) -> str:
+    """One action's probability of going this way, if it is not 1 and all its states agree."""
     chances = np.bincount(combined(table.pair), table.probability)
-    agreed = chances.max() - chances.min() < 1e-9 and chances[0] < 1 - 1e-9
-    text = f" ({chances[0]:.3g})" if agreed else ""
+    agreed = np.ptp(chances) < 1e-9 and chances[0] < 1 - 1e-9
+    return f" ({probability(chances[0])})" if agreed else ""
+
+
+def _reward(subject: Subject, table: _Table) -> str:
     low, high = table.reward.min(), table.reward.max()
-    ordinary = low == high == subject.usual_reward
-    if not (ordinary or table.target[0] == END or _KINDS[table.kind[0]] == "memory"):
-        text += f" [{signed(low, high)}]"
-    return text
+    usual = low == high == subject.usual_reward
+    unsaid = usual or table.target[0] == END or _KINDS[table.kind[0]] == "memory"
+    return "" if unsaid else signed(low, high)

@@ -52,7 +52,7 @@ def _example_starts(subject: Subject) -> tuple[Ints, list[str]]:
         f"Drawn from {len(examples)} of the task's {len(starts):,} starts; the others "
         "behave like these under other names."
     )
-    return np.sort(states), [note]
+    return states, [note]
 
 
 def _places(task: Task) -> tuple[Ints, list[str]]:

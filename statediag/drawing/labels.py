@@ -1,4 +1,4 @@
-"""Placing each edge's label on its own line, clear of everything else."""
+"""Placing each label on its own line or box, clear of everything else."""
 
 import cmath
 from collections.abc import Sequence
@@ -6,72 +6,91 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statediag.drawing.cards import Lines, label_lines
+from statediag.drawing import style
+from statediag.drawing.cards import Lines, label_lines, label_size
 from statediag.drawing.curves import Points, spaced
-from statediag.drawing.dot import Link
-from statediag.drawing.shapes import Box, size_of
+from statediag.drawing.layout.placing import Layout
+from statediag.drawing.links import Link
+from statediag.drawing.shapes import Box
+from statediag.drawing.view import Group
+from statediag.support.arrays import Floats
 
 _GAP = 3.0
-_PADDING = 4 + 0.5j
-_POINTERS = "→↘↓↙←↖↑↗"
+_SPOTS = 41
 
 
 class Label(NamedTuple):
-    """The lines of text for each of a link's edges, and the room that they take together."""
+    """A link's lines of text, and the room that they take."""
 
-    lines: list[Lines]
+    lines: Lines
     box: Box
-    clash: float  # how badly it covers other things
 
 
-def _lines(link: Link, onward: complex) -> list[Lines]:
-    if not link.two_labels:
-        return [label_lines(link.edge)]
-    eighth = round(cmath.phase(onward) / (cmath.pi / 4))
-    both = []
-    for edge, turn in zip(link.edges, (eighth, eighth + 4), strict=True):
-        (text, font), *rest = label_lines(edge)
-        both.append([(f"{_POINTERS[turn % 8]} {text}", font), *rest])
-    return both
+class Lettering:
+    """Finds places for labels, each of which then stands in the way of later ones."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        curves = {name: route.curve for name, route in layout.routes.items()} | layout.starts
+        self.courses = {name: spaced(curve, _GAP) for name, curve in curves.items()}
+        self.points = np.concatenate([*self.courses.values(), np.empty(0, complex)])
+        self.owner = np.repeat(list(self.courses), [len(c) for c in self.courses.values()])
+        self.taken = [box.grown(5) for box in layout.nodes.values()]
+        self.sides = [side for box in layout.groups.values() for side in _sides(box)]
+
+    def _best(self, spots: Points, size: complex, dislike: Floats, own: str) -> int:
+        """Take the spot that covers least, and return its index."""
+        low = complex(spots.real.min(), spots.imag.min())
+        span = complex(np.ptp(spots.real), np.ptp(spots.imag))
+        near = _overlap(np.array([low + span / 2]), span + size, self.points, 4 + 4j)[0] > 0
+        others = self.points[near & (self.owner != own)]
+        clash = 3 * _overlap(spots, size + 2 + 1j, *np.array(self.taken).T).sum(1)
+        clash += (_overlap(spots, size, others, 4 + 4j) > 0).sum(1)
+        best = int(np.argmin(clash + dislike))
+        self.taken.append(Box(complex(spots[best]), size))
+        return best
+
+    def for_links(self, links: Sequence[Link]) -> dict[str, Label]:
+        """Labels by edge id. Those with room kept, then those on short lines, choose first."""
+        routes = self.layout.routes
+        waiting = sorted(
+            links, key=lambda k: (routes[k.edge.id].label is None, len(self.courses[k.edge.id]))
+        )
+        return {link.edge.id: self._for_link(link) for link in waiting}
+
+    def _for_link(self, link: Link) -> Label:
+        course, size = self.courses[link.edge.id], label_size(link)
+        kept = self.layout.routes[link.edge.id].label
+        if kept is not None:
+            self.taken.append(Box(kept, size))
+            step = int(np.abs(course - kept).argmin())
+        else:
+            steps = np.unique(np.linspace(0, len(course) - 1, _SPOTS).round().astype(int))
+            middle = 0.5 * (len(course) - 1) - (link.back is None)  # the arrowhead takes some
+            dislike = 0.6 * np.abs(steps - middle) / len(course)
+            if self.sides:
+                dislike += 0.5 * (_overlap(course[steps], size, *np.array(self.sides).T) > 0).sum(1)
+            step = steps[self._best(course[steps], size, dislike, link.edge.id)]
+        onward = course[min(step + 1, len(course) - 1)] - course[max(step - 1, 0)]
+        return Label(label_lines(link, round(cmath.phase(onward) / (cmath.pi / 4))), self.taken[-1])
+
+    def for_group(self, group: Group) -> Box:
+        """A place on the top or bottom side of a group's box."""
+        box = self.layout.groups[group.id]
+        size = complex(style.GRADE.width(group.text) + 5, style.GRADE.height - 1)
+        shifts = np.linspace(-0.5, 0.5, 15)
+        play = max(box.size.real - size.real - 2 * style.CORNER, 0)
+        spots = box.centre + play * shifts + np.array([[-0.5j], [0.5j]]) * box.size.imag
+        dislike = 0.3 * np.abs(shifts) + np.array([[0], [0.2]])
+        self._best(spots.ravel(), size, dislike.ravel(), "")
+        return self.taken[-1]
 
 
-def label_size(link: Link) -> complex:
-    """The room that a link's label takes."""
-    return size_of([line for lines in _lines(link, 1) for line in lines]) + _PADDING
-
-
-def _overlap(centres: Points, size: complex, others: Points, sizes: Points | complex) -> np.ndarray:
+def _overlap(centres: Points, size: complex, others: Points, sizes: Points | complex) -> Floats:
     """(centres, others) how deep a box at each centre goes into each other box."""
     apart, reach = centres[:, None] - others, (size + sizes) / 2
     depth = np.minimum(reach.real - np.abs(apart.real), reach.imag - np.abs(apart.imag))
-    return np.asarray(np.maximum(depth, 0))
-
-
-def place_labels(links: Sequence[Link], layout) -> list[Label]:
-    """A label for each link. Short lines have the fewest places to offer, so they choose first."""
-    routes = [layout.routes[link.edge.id] for link in links]
-    courses = [spaced(route.curve, _GAP) for route in routes]
-    tips = [tip for route in routes for tip in (route.head, route.tail) if tip is not None]
-    taken = [*layout.nodes.values(), *(Box(tip, 9 + 9j) for tip in tips)]
-    borders = [side for box in layout.groups.values() for side in _sides(box)]
-    points = np.concatenate([*courses, np.empty(0, complex)])
-    owner = np.repeat(np.arange(len(links)), [len(course) for course in courses])
-    labels = {}
-    for index in sorted(range(len(links)), key=lambda index: len(courses[index])):
-        course, size = courses[index], label_size(links[index])
-        steps = np.unique(np.linspace(0, len(course) - 1, 41).round().astype(int))
-        spots = course[steps]
-        clash = 3 * _overlap(spots, size + 2 + 2j, *np.array(taken).T).sum(1)
-        if borders:
-            clash += 0.5 * (_overlap(spots, size, *np.array(borders).T) > 0).sum(1)
-        clash += (_overlap(spots, size, points[owner != index], 3 + 3j) > 0).sum(1)
-        best = int(np.argmin(clash + 0.4 * np.abs(steps / (len(course) - 1) - 0.5)))
-        step = steps[best]
-        onward = course[min(step + 1, len(course) - 1)] - course[max(step - 1, 0)]
-        box = Box(complex(spots[best]), size)
-        labels[index] = Label(_lines(links[index], onward), box, float(clash[best]))
-        taken.append(box)
-    return [labels[index] for index in range(len(links))]
+    return np.asarray(np.maximum(depth, 0), np.float64)
 
 
 def _sides(box: Box) -> list[Box]:

@@ -1,5 +1,6 @@
 """The key to a diagram, which explains only what the diagram shows."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from statediag.drawing import style
@@ -19,7 +20,8 @@ from statediag.drawing.shapes import (
 from statediag.drawing.view import ActionKind, End, EndKind, View
 
 _ROW, _SYMBOL, _SPACE, _CARD = 17.0, 26.0, 16.0, 124 + 33j
-_STROKE = polyline((0, _SYMBOL - 7))
+_COLUMN = 112.0
+_STROKE = polyline((0, _SYMBOL))
 _ACTIONS: dict[ActionKind, str] = {
     "task": "task action",
     "memory": "memory action",
@@ -43,25 +45,31 @@ def _entries(views: Sequence[View]) -> Iterator[Entry]:
     edges = [edge for view in views for edge in view.edges]
     nodes = [node for view in views for node in view.nodes]
     if any(node.start for node in nodes):
-        yield start_arrow(3.5, polyline((4, _SYMBOL - 7)), _SYMBOL), "start"
+        yield start_arrow(polyline((3.5, _SYMBOL))), "start"
     for kind, meaning in _ACTIONS.items():
         if any(edge.kind == kind and edge.source != edge.target for edge in edges):
-            yield arrow(_STROKE, _SYMBOL, kind), meaning
+            yield arrow(_STROKE, kind), meaning
     if any(edge.source == edge.target for edge in edges):
-        yield _sign("↻"), "stays in its card"
+        yield _sign("↻"), "self-loop"
     for ending, (sign, meaning) in _ENDS.items():
         if any(end.kind == ending for view in views for end in view.ends):
             symbol = end_picture(End("", ending, sign), 14).shapes
             yield [Part(f"end {ending}", symbol, offset=_SYMBOL / 2)], meaning
+    if any(len(node.states) > 1 for node in nodes):
+        boxes = (Box(_SYMBOL / 2 + step * (2 - 2j), 18 + 9j) for step in (1, 0, -1))
+        stack = [Path("card", rounded(box, 2), style.LINE, style.PAPER, 0.7) for box in boxes]
+        yield [Part("node", stack)], "several states"
     if any(node.partial for node in nodes):
-        yield _sign("⋯"), "has edges not drawn"
+        yield _sign("⋯"), "more edges"
     for shadow in dict.fromkeys(view.shadow for view in views if view.shadow):
-        line = arrow(_STROKE, _SYMBOL, "task", marked=True)
-        yield [Part("shadow", [band(_STROKE, None, _SYMBOL)]), *line], shadow
+        line = arrow(_STROKE, "task", marked=True)
+        yield [Part("shadow", [band(_STROKE)]), *line], shadow
     for grade, meaning in _GRADES.items():
         if any(group.grade == grade for view in views for group in view.groups):
             box = dashed_box(Box(_SYMBOL / 2, _SYMBOL + 12j), grade)
             yield [Part(f"group {grade}", [box])], f"aliased, {grade}: {meaning}"
+    if any(group.text != group.grade for view in views for group in view.groups):
+        yield _sign("+n"), "aliased with n states not drawn"
 
 
 def _sign(character: str) -> list[Shape]:
@@ -105,5 +113,5 @@ def paint_legend(views: Sequence[View], width: float) -> Picture:
             x, y = left, y + _ROW
         words = Text("note", meaning, _SYMBOL + 5, style.NOTE, "start")
         shapes.append(Part("entry", [*symbol, words], offset=complex(x, y)))
-        x += length + _SPACE
+        x += _COLUMN * math.ceil((length + _SPACE / 2) / _COLUMN)
     return Picture(shapes, complex(width, max(y + _ROW / 2, _CARD.imag)))

@@ -9,7 +9,7 @@ from statediag.drawing.legend import paint_legend
 from statediag.drawing.shapes import Part, Path, Picture, Shape, Text, polyline
 from statediag.drawing.view import View
 
-_NARROWEST_SHEET, _NARROWEST_PANEL = 420.0, 280.0
+_NARROWEST_SHEET, _NARROWEST_PANEL = 470.0, 280.0
 _LONGEST_LINE = 720.0
 _GUTTER, _SKIP, _INDENT = 36.0, 12.0, 20.0
 
@@ -32,9 +32,16 @@ def _column(pictures: Sequence[Picture], skip: float) -> Picture:
 
 
 def _heading(view: View, width: float) -> Picture:
+    """The title, then the notes, which share a line only where each fits on it whole."""
+    lines: list[str] = []
+    for note in view.notes:
+        if lines and style.NOTE.width(f"{lines[-1]} {note}") <= min(width, _LONGEST_LINE):
+            lines[-1] += f" {note}"
+        else:
+            lines.append(note)
+    notes = _column([_paragraph("note", line, style.NOTE, width) for line in lines], 0)
     title = [_paragraph("title", view.title, style.TITLE, width)] if view.title else []
-    notes = [_paragraph("note", " ".join(view.notes), style.NOTE, width)] if view.notes else []
-    return _column(title + notes, 2)
+    return _column([*title, notes], 2)
 
 
 def _remarks(view: View, width: float) -> Picture:

@@ -28,10 +28,12 @@ CONTENTS = Font(12, MEMORY, bold=True)
 SMALL = Font(8.5, QUIET)
 TASK_ACTION = Font(10, INK)
 MEMORY_ACTION = Font(10, MEMORY, italic=True)
+GRADE = Font(8.5, INK, bold=True)
 REWARD = Font(10, INK, bold=True)
 
 THIN, THICK = 1.0, 1.7  # lines, and marked lines
 BAND = 9.0  # the width of the shadow under a marked line
+HALO = 3.5  # and how far it shows around a marked card
 DASH = 4.0
 CORNER = 5.0
 MARGIN = 14.0

@@ -14,10 +14,11 @@ EndKind = Literal["rewarded", "punished", "neutral", "scattered"]
 
 
 class Phrase(NamedTuple):
-    """A line of an edge's label: some actions, with any probability and unusual reward."""
+    """A line of an edge's label: some actions, with any probability that is not 1."""
 
     text: str
     marked: bool
+    reward: str = ""  # if unusual, and not shown by an end
 
 
 @dataclass(frozen=True, eq=False)

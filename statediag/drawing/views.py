@@ -1,16 +1,21 @@
 """The views on offer, and the choice of the most detailed one that stays readable."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 import numpy as np
 
+from statediag.drawing.agent import agent_views
 from statediag.drawing.alike import alike_states
 from statediag.drawing.assemble import assemble
 from statediag.drawing.folds import foldings
-from statediag.drawing.subject import Selection, Subject, combined, first_seen
+from statediag.drawing.subject import Selection, Subject, first_seen
 from statediag.drawing.view import View
-from statediag.drawing.walks import distinct, look_alikes, neighbourhood, successors, trajectories
+from statediag.drawing.walks import (
+    count_lines,
+    distinct,
+    look_alikes,
+    neighbourhood,
+    successors,
+    trajectories,
+)
 from statediag.support.arrays import Ints
 from statediag.support.errors import InputError
 from statediag.support.results import counted
@@ -20,6 +25,7 @@ VIEWS = ("auto", "states", "folded", "merged", "agent", "trajectories")
 READABLE_NODES = 30  # when the view is chosen for the user
 DRAWABLE_NODES = 200  # when it is asked for by name
 _LINES_PER_NODE = 2.5
+_FOLDED_SHARE = 0.7
 _MOST_TRANSITIONS = 4_000_000
 
 
@@ -31,13 +37,11 @@ def make_view(subject: Subject, name: str, max_nodes: int | None) -> View:
     if name == "states":
         selection = _every_state(subject)
     elif name == "folded":
-        folds = list(foldings(subject)) or [_every_state(subject)]
-        readable = (fold for fold in folds if fold.nodes <= (max_nodes or READABLE_NODES))
-        selection = next(readable, folds[-1])
+        selection = _folded(subject, max_nodes or READABLE_NODES)
     elif name == "merged":
         selection = _merged(subject)
     elif name == "agent":
-        selection = _percepts(subject)
+        selection = next(agent_views(subject))
     else:
         most = max_nodes or READABLE_NODES
         selection = _trajectories(subject, _every_state(subject), most)
@@ -55,28 +59,52 @@ def view_around(subject: Subject, centre: Ints, radius: int, max_nodes: int | No
 
 
 def _automatic(subject: Subject, most: int) -> View:
-    for selection in _candidates(subject, most):
-        if selection.nodes <= most and subject.load[selection.states].sum() <= _MOST_TRANSITIONS:
-            return _finished(subject, selection, most)
-    return _finished(subject, _trajectories(subject, _every_state(subject), most), most)
+    """The first of these that fits: all states, folds, trajectories, the agent's view."""
+    whole = _every_state(subject)
+    if _clear(subject, whole, most):
+        return _finished(subject, whole, most)
+    folded = _folded(subject, most)
+    marked = folded.only(subject.marked[folded.states])
+    if _clear(subject, folded, most):
+        selection = folded
+    elif marked.nodes > 0 and _fits(subject, marked, most):
+        selection = _trajectories(subject, folded, most)
+    else:
+        clear = (each for each in agent_views(subject) if _clear(subject, each, most))
+        selection = next(clear, None) or _trajectories(subject, folded, most)
+    return _finished(subject, selection, most)
 
 
-def _candidates(subject: Subject, most: int) -> Iterator[Selection]:
-    coarsest = _every_state(subject)
-    yield coarsest
-    for coarsest in foldings(subject):
-        yield coarsest
-    marked = coarsest.only(subject.marked[coarsest.states])
-    if 0 < marked.nodes <= most:
-        yield _trajectories(subject, coarsest, most)
-    yield _percepts(subject)
+def _fits(subject: Subject, selection: Selection, most: int) -> bool:
+    affordable = subject.load[selection.states].sum() <= _MOST_TRANSITIONS
+    return bool(affordable and selection.nodes <= most)
+
+
+def _clear(subject: Subject, selection: Selection, most: int) -> bool:
+    """Whether it fits, with few enough lines to follow."""
+    if not _fits(subject, selection, most):
+        return False
+    return count_lines(subject.graph, selection) <= _most_lines(selection, most)
+
+
+def _most_lines(selection: Selection, most: int) -> int:
+    return int(_LINES_PER_NODE * max(selection.nodes, most / 3))
+
+
+def _folded(subject: Subject, most: int) -> Selection:
+    """The first folding that fits with room to spare, since stacks take more reading."""
+    selection = _every_state(subject)
+    for selection in foldings(subject):
+        if selection.nodes <= _FOLDED_SHARE * most:
+            break
+    return selection
 
 
 def _finished(subject: Subject, selection: Selection, most: int) -> View:
     selection = selection.only(first_seen(selection.keys) < most)
     affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_TRANSITIONS)
     selection = selection.only(slice(affordable + 1))
-    return assemble(subject, selection, int(_LINES_PER_NODE * max(selection.nodes, most / 2)))
+    return assemble(subject, selection, _most_lines(selection, most))
 
 
 def _every_state(subject: Subject) -> Selection:
@@ -93,12 +121,6 @@ def _merged(subject: Subject) -> Selection:
         )
     note = "Merged view. A stack holds states whose actions pay the same and lead to the same."
     return Selection("merged", np.arange(subject.graph.states), classes, (note,))
-
-
-def _percepts(subject: Subject) -> Selection:
-    states = np.argsort(~subject.marked, kind="stable")
-    note = "Agent's view: a card for each percept."
-    return Selection("agent", states, subject.graph.arrays.percept[states], (note,))
 
 
 def _trajectories(subject: Subject, base: Selection, most: int) -> Selection:

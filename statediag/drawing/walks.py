@@ -1,21 +1,35 @@
 """Walking the graph to find the states worth drawing."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from statediag.analysis.policy import StochasticPolicy
-from statediag.drawing.subject import Subject
+from statediag.drawing.subject import Selection, Subject, first_seen
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Bools, Ints, ranges
+from statediag.support.kernels import Kernel
 from statediag.tasks.task import END
 
 
+@Kernel
+def _flood(first_successor: Ints, successor: Ints, seen: Bools) -> None:
+    waiting, count = np.empty(len(seen), np.int64), 0
+    for state in np.flatnonzero(seen):
+        waiting[count] = state
+        count += 1
+    while count:
+        count -= 1
+        state = waiting[count]
+        for following in successor[first_successor[state] : first_successor[state + 1]]:
+            if following >= 0 and not seen[following]:
+                seen[following], waiting[count] = True, following
+                count += 1
+
+
 def reachable(graph: StateGraph, seeds: Ints) -> Ints:
-    """The states that some policy reaches from `seeds`, breadth first."""
-    arrays = graph.arrays._replace(start_state=seeds.astype(np.int32))
-    anything = np.repeat(1 / graph.choices, graph.choices)
-    return StochasticPolicy(replace(graph, arrays=arrays), anything).reached_states
+    """The states that some policy reaches from `seeds`."""
+    seen, arrays = np.zeros(graph.states, np.bool_), graph.arrays
+    seen[seeds] = True
+    _flood.sized(len(arrays.successor))(arrays.first_successor, arrays.successor, seen)
+    return np.flatnonzero(seen)
 
 
 def successors(graph: StateGraph, states: Ints) -> Ints:
@@ -23,6 +37,19 @@ def successors(graph: StateGraph, states: Ints) -> Ints:
     first = graph.arrays.first_successor
     following = graph.arrays.successor[ranges(first[states], first[states + 1] - first[states])]
     return distinct(following[following != END])
+
+
+def count_lines(graph: StateGraph, selection: Selection) -> int:
+    """How many pairs of a selection's nodes have a transition between them."""
+    key = np.full(graph.states + 1, -1)  # the last stands for END
+    key[selection.states] = first_seen(selection.keys)
+    first = graph.arrays.first_successor[selection.states]
+    counts = graph.arrays.first_successor[selection.states + 1] - first
+    source = np.repeat(key[selection.states], counts)
+    target = key[graph.arrays.successor[ranges(first, counts)]]
+    joined = np.zeros((key.max() + 2,) * 2, np.bool_)
+    joined[source, target] = joined[target, source] = True
+    return int(np.triu(joined[:-1, :-1], 1).sum())
 
 
 def predecessors(graph: StateGraph, states: Ints) -> Ints:

@@ -39,6 +39,23 @@ def summary(names: Sequence[str], indices: Ints) -> str:
     return printable(f"{names[distinct[0]]} … {names[distinct[-1]]}")
 
 
+def action_list(names: Sequence[str]) -> str:
+    """Actions that share an edge: a few by name, with a first word said once, or else a count."""
+    first, space, _ = names[0].partition(" ")
+    shared = first + space
+    if space and all(name.startswith(shared) for name in names):
+        names = [names[0], *(name.removeprefix(shared) for name in names[1:])]
+    whole = ", ".join(names)
+    if len(names) <= 2 or len(whole) <= _LISTED_LENGTH:
+        return printable(whole)
+    return f"any of {len(names):,} actions"
+
+
+def probability(chance: float) -> str:
+    """A probability below 1, never rounded up to look certain."""
+    return f"{chance:.3g}" if chance < 0.9995 else f"{chance:.9g}"
+
+
 def amount(value: float | None) -> str:
     """A return or a cost, with a proper minus sign."""
     return number(value).replace("-", "−")

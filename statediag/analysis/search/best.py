@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from statediag.memories.memory import Memory
     from statediag.tasks.task import Task
 
-_BEFORE_RECALL = FIXED_WORK / 2  # a search that ends sooner is spared the beliefs
+_BEFORE_RECALL = FIXED_WORK / 6  # a search that ends sooner is spared the beliefs
 
 
 @dataclass(frozen=True, eq=False, repr=False)

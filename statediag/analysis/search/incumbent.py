@@ -24,8 +24,9 @@ class Incumbent:
     def __init__(
         self, graph: StateGraph, budget: Budget, *, cost: float, floor: float, goal: float
     ) -> None:
-        self.graph, self.cost, self.floor, self.goal = graph, cost, floor, goal
+        self.graph, self.cost, self.goal = graph, cost, goal
         self.value = -math.inf
+        self.cutoff = math.nextafter(floor, -math.inf)  # only a higher return is of interest
         self.choice: Ints | None = None
         self._budget = budget
         self._first, self._certain = np.arange(graph.percepts + 1), np.ones(graph.percepts)
@@ -48,7 +49,7 @@ class Incumbent:
 
     def could_be_beaten(self, bound: float) -> bool:
         """Whether policies with this upper bound are worth a look."""
-        return bound >= self.floor and min(bound, self.goal) > self.value + self.tie(self.value)
+        return bound > self.cutoff and self.goal > self.value + self.tie(self.value)
 
     def offer(self, choice: Ints) -> tuple[float, Ints]:
         """A policy's return (minus infinity if it has none), and the percept of each state met."""
@@ -61,4 +62,5 @@ class Incumbent:
             value = float(visits @ chain.reward - self.cost * (visits @ chain.writes))
         if value > self.value + self.tie(self.value) / 2:
             self.value, self.choice = value, choice.copy()
+            self.cutoff = max(self.cutoff, value + self.tie(value))
         return value, self.graph.arrays.percept[chain.state]

@@ -16,6 +16,7 @@ from statediag.analysis.search.rounding import rounded
 from statediag.support.arrays import Bools, Ints
 
 _MOST_OPEN = 1_500_000  # about 400 MB
+_DIVING = 0.25
 
 
 class Node(NamedTuple):
@@ -26,6 +27,9 @@ class Node(NamedTuple):
     choice: int
     depth: int
     mirrored: tuple[int, ...]  # entries that an earlier sibling covers, up to a swap of contents
+
+
+_Open = tuple[int, int, int, float, Node]  # its rank in three parts, its bound and the node
 
 
 class Tree:
@@ -42,10 +46,9 @@ class Tree:
         self._first_entry = relaxation.arrays.first_entry
         left = np.add.reduceat(~banned, self._first_entry[:-1], dtype=np.int64)
         self._fixed = np.where(left == 1, 0, -1).astype(np.int32)
-        self._open: list[tuple[float, int, int, float, Node | None]] = []
+        self._open: list[_Open] = []
         self._arrival, self._grain = count(), 0.0
         self._unsplit = math.inf  # the bound of the node in hand
-        self.nodes = 0
 
     @property
     def bound(self) -> float:
@@ -67,46 +70,56 @@ class Tree:
             node = node.parent
         return fixed, banned
 
-    def steps(self) -> Iterator[None]:
-        """Split one node at each step, and stop when none is left or they fill their room."""
-        node = None
-        while self._split(node):
-            self._unsplit = -math.inf
-            yield
-            if not self._open or len(self._open) > _MOST_OPEN:
-                return
-            *_, self._unsplit, node = heapq.heappop(self._open)
+    def steps(self) -> Iterator[bool]:
+        """Split one node at each step, and stop when none is left or they fill their room.
 
-    def _split(self, node: Node | None) -> bool:
-        """Replace a node by those of its children that matter. False if out of budget."""
+        Now and then it follows the best children down to the end, where policies are found.
+        """
+        node, splits, dived, diving = None, 0, 0, True
+        while (children := self._split(node)) is not None:
+            splits, dived = splits + 1, dived + diving
+            diving = bool(children) and (diving or dived < _DIVING * splits)
+            following = children.pop(children.index(min(children))) if diving else None
+            for child in children:
+                heapq.heappush(self._open, child)
+            if following is None and self._open:
+                following = heapq.heappop(self._open)
+            self._unsplit, node = following[3:] if following else (-math.inf, None)
+            yield True
+            if following is None or len(self._open) > _MOST_OPEN:
+                return
+
+    def _split(self, node: Node | None) -> list[_Open] | None:
+        """Those of a node's children that matter, or None if the budget runs out."""
         relaxation, incumbent = self._relaxation, self._incumbent
         fixed, banned = self.domain(node)
         bound = relaxation.bound(fixed, banned)
         if bound is None:
-            return False
-        self.nodes += 1
+            return None
         self._unsplit = bound = min(bound, self._unsplit)
         percept = percept_to_settle(relaxation, incumbent, bound)[0]
         if percept < 0:
-            return True
+            return []
         entries = slice(self._first_entry[percept], self._first_entry[percept + 1])
         choices = np.flatnonzero(~banned[entries])
         bounds = relaxation.bounds_with(percept, choices)
         if bounds is None:
-            return False
+            return None
         self._grain = self._grain or incumbent.tie(bound)
         depth = node.depth + 1 if node else 1
-        children = sorted(zip((-bounds).tolist(), choices.tolist(), strict=True))
         mirror = _Mirror(self._swaps_keeping(node), self._first_entry[percept : percept + 2])
+        kept, children = bounds > incumbent.cutoff, []
         # Children that fall at once come first, so that the others are spared their images.
-        for negated, choice in sorted(children, key=lambda c: incumbent.could_be_beaten(-c[0])):
-            mirrored = mirror.cover(choice)
-            if mirrored is not None and incumbent.could_be_beaten(-negated):
+        mirror.cover_all(choices[~kept].tolist())
+        for negated, choice in sorted(
+            zip((-bounds[kept]).tolist(), choices[kept].tolist(), strict=True)
+        ):
+            if (mirrored := mirror.cover(choice)) is not None:
                 child, below = Node(node, percept, choice, depth, mirrored), min(-negated, bound)
                 # Among equal bounds the deepest goes first, which leads to a policy soonest.
                 rank = -round(below / self._grain)
-                heapq.heappush(self._open, (rank, -depth, next(self._arrival), below, child))
-        return True
+                children.append((rank, -depth, next(self._arrival), below, child))
+        return children
 
     def _swaps_keeping(self, node: Node | None) -> Ints:
         """The swaps that turn the node's choices into themselves."""
@@ -129,18 +142,18 @@ class _Mirror:
 
     def cover(self, choice: int) -> tuple[int, ...] | None:
         """What other percepts need not try beside this choice; None if it is covered itself."""
-        if not len(self._swaps):
-            return ()
-        queue = [self._entries[choice]]
-        if queue[0] in self._covered:
+        if self._entries[choice] in self._covered:
             return None
         earlier = tuple(entry for entry in self._covered if entry not in self._entries)
-        self._covered.add(queue[0])
-        for entry in queue:
-            fresh = set(self._swaps[:, entry].tolist()) - self._covered
-            self._covered |= fresh
-            queue += fresh
+        self.cover_all([choice])
         return earlier
+
+    def cover_all(self, choices: list[int]) -> None:
+        """Note that these choices, and so all their images, are taken care of."""
+        fresh = {self._entries[choice] for choice in choices} if len(self._swaps) else set()
+        while fresh:
+            self._covered |= fresh
+            fresh = set(self._swaps[:, list(fresh)].ravel().tolist()) - self._covered
 
 
 def percept_to_settle(

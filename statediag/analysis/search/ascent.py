@@ -1,0 +1,134 @@
+"""Gradient ascent on the return of a stochastic policy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from statediag.analysis.observable import observable
+from statediag.analysis.search.budget import Budget
+from statediag.graph.graph import StateGraph
+from statediag.support.arrays import Bools, Floats, Ints, offsets, owners
+from statediag.tasks.task import END
+
+MOST_TRANSITIONS = 2_000_000
+
+_DENSE_STATES = 500
+_STALLS = 12
+_LEAST_ODDS = 1e-7  # every open action keeps this much, so that each policy tried has a return
+
+
+class Ascent:
+    """Natural gradient ascent: each action's log odds rise with its visit-weighted advantage.
+
+    Memory actions cost `cost`. The values here only steer; callers evaluate what they keep.
+    """
+
+    def __init__(self, graph: StateGraph, cost: float, budget: Budget) -> None:
+        self._graph, self._budget, arrays = graph, budget, graph.arrays
+        self._state, choices = graph.pairs(np.arange(graph.states))
+        self._entry = arrays.first_entry[arrays.percept[self._state]] + choices
+        edges = graph.edges(self._state, choices)
+        chance = arrays.probability[edges.outcome]
+        gain = arrays.reward[edges.outcome] - cost * arrays.row_writes[edges.row]
+        self._reward = np.bincount(edges.pair, chance * gain)
+        # States from which no policy has a return are left out, and the ways into them shunned.
+        lost = ~np.isfinite(observable(graph.task).state_value)[graph.task_state]
+        falls = np.append(lost, False)[edges.following] & ~lost[self._state][edges.pair]
+        self._shunned = np.bincount(self._entry[edges.pair], falls, graph.table_size) > 0
+        self._percept, self._starts = owners(arrays.first_entry), arrays.first_entry[:-1]
+        self._shunned &= ~np.logical_and.reduceat(self._shunned, self._starts)[self._percept]
+        linked = (edges.following != END) & ~lost[edges.following]
+        self._pair, self._target = edges.pair[linked], edges.following[linked]
+        self._source = self._state[self._pair]
+        self._weight = (chance * arrays.row_discount[edges.row])[linked]
+        self._start = np.bincount(arrays.start_state, arrays.start_probability, graph.states)
+        self._last = [np.ones(graph.states), np.ones(graph.states)]
+        budget.spend(100 * graph.transitions)
+
+    def drawn(self, random: np.random.Generator, spread: float) -> Floats:
+        """A policy whose log odds are normal with this standard deviation."""
+        return self.normalised(random.normal(0, spread, len(self._shunned)), self._shunned)
+
+    def normalised(self, odds: Floats, closed: Bools | None = None) -> Floats:
+        """The policy with these log odds, which never takes the `closed` entries."""
+        closed = self._shunned if closed is None else closed
+        odds = np.where(closed, -np.inf, odds)
+        odds = np.exp(odds - np.maximum.reduceat(odds, self._starts)[self._percept])
+        odds = np.where(closed, 0, np.maximum(odds, _LEAST_ODDS))
+        probability: Floats = odds / np.add.reduceat(odds, self._starts)[self._percept]
+        return probability
+
+    def likeliest(self, probability: Floats) -> Ints:
+        """Each percept's most probable choice."""
+        order = np.lexsort((-probability, self._percept))
+        return (order[self._starts] - self._starts).astype(np.int32)
+
+    def climb(self, probability: Floats, *, steps: int, precision: float) -> Iterator[Floats]:
+        """The best policy so far after each step, until relative gains fall below `precision`."""
+        value, slope = self._measured(probability)
+        step, stalls = 1 / max(float(np.abs(slope).max()), 1e-300), 0
+        yield probability
+        for _ in range(steps):
+            if stalls == _STALLS or not np.isfinite(value):
+                return
+            odds = np.log(np.maximum(probability, 1e-300)) + step * slope
+            tried = self.normalised(odds, probability == 0)
+            higher, onward = self._measured(tried)
+            gained = higher - value > precision * (abs(value) + self._graph.task.reward_scale)
+            stalls = 0 if gained else stalls + 1
+            if higher > value:
+                probability, value, slope, step = tried, higher, onward, step * 1.5
+            else:
+                step /= 3
+            yield probability
+
+    def _measured(self, probability: Floats) -> tuple[float, Floats]:
+        """The return, and each entry's advantage averaged over its percept's visits."""
+        graph, share = self._graph, probability[self._entry]
+        self._budget.spend_call(8)
+        self._budget.spend(12 * len(self._pair) + 30 * len(share))
+        solved = self._dense if graph.states <= _DENSE_STATES else self._iterated
+        reward = np.bincount(self._state, share * self._reward)
+        found = solved(self._weight * share[self._pair], reward)
+        if found is None or not (np.isfinite(found).all() and 0 <= found[1].min() + 1e-6 < 1e12):
+            return -np.inf, np.zeros(graph.table_size)
+        values, visits = self._last = found
+        future = np.bincount(self._pair, self._weight * values[self._target], len(share))
+        weighted = visits[self._state] * (self._reward + future - values[self._state])
+        total = np.maximum(np.bincount(graph.arrays.percept, visits), 1e-12)[self._percept]
+        return float(self._start @ values), np.bincount(self._entry, weighted) / total
+
+    def _dense(self, weight: Floats, reward: Floats) -> list[Floats] | None:
+        """The values and the visits, given the weight of each link."""
+        size = len(reward)
+        self._budget.spend(20 * size**2 + size**3 / 25)
+        links = np.bincount(self._source * size + self._target, weight, size * size)
+        system = np.eye(size) - links.reshape(size, size)
+        try:
+            return [np.linalg.solve(system, reward), np.linalg.solve(system.T, self._start)]
+        except np.linalg.LinAlgError:
+            return None
+
+    def _iterated(self, weight: Floats, reward: Floats) -> list[Floats] | None:
+        """The same by Krylov steps from the last solution, which is close."""
+        from scipy.sparse import csr_array, eye_array
+        from scipy.sparse.linalg import bicgstab
+
+        size, found = len(reward), []
+        first = offsets(np.bincount(self._source, minlength=size))
+        system = eye_array(size) - csr_array((weight, self._target, first), shape=(size, size))
+
+        def count_step(_: object) -> None:
+            self._budget.spend(2 * system.nnz + 20 * size + 40_000)
+
+        for matrix, known, last in zip(
+            (system, system.T), (reward, self._start), self._last, strict=True
+        ):
+            with np.errstate(all="ignore"):
+                solution, failed = bicgstab(
+                    matrix, known, last, rtol=1e-9, maxiter=500, callback=count_step
+                )
+            if failed:
+                return None
+            found.append(solution)
+        return found

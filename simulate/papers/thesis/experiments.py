@@ -189,7 +189,7 @@ EXPERIMENTS = {
         episodes=10_000,
     ),
     "concurrent-gated": _series(
-        "concurrent", "gated:per-feature", range(1, 6), (1, 2, 3, 4), episodes="{1000 + 4 * 8**n}"
+        "concurrent", "gated:per-feature", range(1, 6), (1, 2, 3, 4), episodes="{2000 + 12 * 7**n}"
     ),
     "concurrent-gated-traces": _series(
         "concurrent",

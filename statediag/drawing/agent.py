@@ -24,7 +24,7 @@ def agent_views(subject: Subject) -> Iterator[Selection]:
         (observation, "percepts that differ only in memory"),
         (
             np.where(aliased, -graph.group_size, observation),
-            "percepts of one grade that each stand for as many states",
+            "percepts that are equally ambiguous",
         ),
         (np.where(aliased, -1, observation), "the aliased percepts of one grade"),
     ):

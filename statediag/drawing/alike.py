@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statediag.drawing.subject import Subject, combined
-from statediag.support.arrays import Floats, Ints
+from statediag.support.arrays import Bools, Floats, Ints
+from statediag.support.caching import remembered
 from statediag.tasks.task import Task
 
 _MOST_WORK = 30_000_000  # transitions looked at, over all rounds
@@ -41,18 +42,26 @@ def _summed(owner: Ints, hashes: Hashes, count: int) -> Hashes:
     return totals
 
 
+def _spread(owner: Ints, leads: Hashes, probability: Floats, count: int) -> Hashes:
+    """A hash of each owner's distribution. Outcomes that lead alike pool before rounding."""
+    pooled = _mixed(leads + owner.astype(np.uint64))
+    _, first, pool = np.unique(pooled, return_index=True, return_inverse=True)
+    shares = np.rint(np.bincount(pool, probability) * _PRECISION).astype(np.uint64)
+    return _summed(owner[first], _mixed(leads[first] + shares), count)
+
+
+def _signatures(classes: Ints, moves: _Moves) -> Hashes:
+    """For each state, a hash of what its actions pay and which classes they lead to."""
+    rewards = (moves.reward + 0.0).view(np.uint64)
+    leads = _mixed(_mixed(np.append(classes, -1)[moves.following]) + _mixed(rewards))
+    by_row = _spread(moves.outcome_row, leads, moves.probability, len(moves.row_state))
+    return _summed(moves.row_state, _mixed(by_row + _mixed(moves.row_name)), len(classes))
+
+
 def _refined(classes: Ints, moves: _Moves) -> Ints | None:
     """The coarsest classes within the given ones, or None if finding them would take too long."""
-    rewards, rows = _mixed(combined(moves.reward)), len(moves.row_state)
     for _ in range(_MOST_WORK // (len(moves.following) + _ROUND_WORK)):
-        # Outcomes that lead alike pool their probabilities before they are rounded.
-        leads = _mixed(_mixed(np.append(classes, -1)[moves.following]) + rewards)
-        pooled = _mixed(leads + moves.outcome_row.astype(np.uint64))
-        _, first, pool = np.unique(pooled, return_index=True, return_inverse=True)
-        shares = np.rint(np.bincount(pool, moves.probability) * _PRECISION).astype(np.uint64)
-        by_row = _summed(moves.outcome_row[first], _mixed(leads[first] + shares), rows)
-        by_state = _summed(moves.row_state, _mixed(by_row + _mixed(moves.row_name)), len(classes))
-        finer = combined(classes, by_state.view(np.int64))
+        finer = combined(classes, _signatures(classes, moves).view(np.int64))
         if finer.max() == classes.max():
             return classes
         classes = finer
@@ -77,6 +86,26 @@ def alike_states(subject: Subject) -> Ints | None:
 def symmetric_states(task: Task) -> Ints | None:
     """Classes of task states that behave alike once the names of actions are set aside."""
     sharing = np.bincount(task.observation)[task.observation]
-    nameless = np.zeros(len(task.row_state), np.int64)
+    nameless = _task_moves(task)._replace(row_name=np.zeros_like(task.row_action))
+    return _refined(combined(sharing, task.start > 0), nameless)
+
+
+def _task_moves(task: Task) -> _Moves:
     outcomes = task.outcome_row, task.next_state, task.probability, task.reward
-    return _refined(combined(sharing, task.start > 0), _Moves(task.row_state, nameless, *outcomes))
+    return _Moves(task.row_state, task.row_action, *outcomes)
+
+
+@remembered
+def restarting_rows(task: Task) -> Bools:
+    """For each row of a task, whether it draws the next state afresh from a random start.
+
+    States with the very same outcomes count as one, so it does not matter what they show.
+    """
+    starts, rows = np.flatnonzero(task.start), len(task.row_action)
+    if len(starts) > 1 and rows < len(task.next_state) < _MOST_WORK / 5:
+        twin = np.append(_signatures(np.arange(task.states), _task_moves(task)), np.uint64(0))
+        if len(np.unique(twin[starts])) > 1:
+            [afresh] = _spread(np.zeros_like(starts), twin[starts], task.start[starts], 1)
+            found = _spread(task.outcome_row, twin[task.next_state], task.probability, rows)
+            return np.asarray(found == afresh)
+    return np.zeros(rows, np.bool_)

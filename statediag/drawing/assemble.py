@@ -41,11 +41,12 @@ def assemble(subject: Subject, selection: Selection, most_lines: int) -> View:
     ]
     return View(
         graph=graph,
+        overlay=subject.overlay,
         name=selection.name,
         title=printable(graph.title),
         nodes=nodes,
-        ends=drawn.ends,
-        edges=drawn.edges,
+        ends=tuple(drawn.ends),
+        edges=tuple(drawn.edges),
         groups=tuple(_groups(subject, selection.states, places, nodes)),
         shadow=subject.overlay.shadow if any(node.marked for node in nodes) else None,
         notes=tuple(printable(note) for note in notes if note),

@@ -19,41 +19,42 @@ from statediag.drawing.shapes import (
     size_of,
 )
 from statediag.drawing.view import Edge, End, Node, View
+from statediag.support.caching import remembered
 from statediag.support.results import counted
 
 Lines = list[tuple[str, Font]]
 
-_TEXT_WIDTH = 120.0
+_TEXT_WIDTH, _LABEL_WIDTH = 120.0, 150.0
 _EVEN_WIDTH = 90.0  # cards are widened to match each other, up to this
 _PADDING = 12 + 6.5j
 _STACK_STEP = 2.5 - 2.5j
 _FLAG = 14.0
-_POINTERS = "→↘↓↙←↖↑↗"
 
 
 def _lines(text: str, font: Font, most: int = 3) -> Lines:
-    if font.size > style.HIDDEN.size and font.width(text) > 0.55 * _TEXT_WIDTH:
-        font = font._replace(size=style.HIDDEN.size)
     return [(line, font) for line in wrapped(text, font, _TEXT_WIDTH, most)]
 
 
-def label_lines(link: Link, eighth: int = 0) -> Lines:
-    """A link's label. If its ways differ, each gets a pointer, turned by eighths from the right."""
+def label_lines(link: Link, pointers: str = "→←") -> Lines:
+    """A link's label. If its ways differ, each gets one of the pointers."""
     font = style.TASK_ACTION if link.edge.kind == "task" else style.MEMORY_ACTION
     ways = [(link.edge, "")]
     if link.two_labels:
-        ways = [(e, _POINTERS[(eighth + 4 * n) % 8] + " ") for n, e in enumerate(link.edges)]
+        ways = [(edge, f"{pointer} ") for edge, pointer in zip(link.edges, pointers, strict=True)]
     return [line for edge, pointer in ways for line in _phrase_lines(edge, pointer, font)]
 
 
 def _phrase_lines(edge: Edge, sign: str, font: Font) -> Lines:
     lines: Lines = []
     for text, marked, reward in edge.phrases:
-        weighted = font._replace(bold=marked)
-        lines += [(line, weighted) for line in wrapped(sign + text, weighted, _TEXT_WIDTH, 2)]
+        shown = font._replace(bold=marked)
         if reward:
-            colour = style.PUNISHED if "−" in reward else style.REWARDED
-            lines.append((reward, Font(font.size, colour if reward != "0" else style.LINE, True)))
+            text += f": {reward}"
+        if "+" in reward and "−" not in reward:
+            shown = shown._replace(colour=style.REWARDED)
+        elif "−" in reward and "+" not in reward:
+            shown = shown._replace(colour=style.PUNISHED)
+        lines += [(line, shown) for line in wrapped(sign + text, shown, _LABEL_WIDTH, 2)]
     return lines
 
 
@@ -72,12 +73,13 @@ def _loop_lines(edge: Edge) -> Lines:
 class Card:
     """A node: the hidden state over the observation and memory, then any self-loops."""
 
-    def __init__(self, node: Node, loops: Sequence[Edge] = ()) -> None:
+    def __init__(self, node: Node, loops: Sequence[Edge], size: float) -> None:
         self.node = node
         self.stacked = len(node.states) > 1
         self.head = _lines(node.hidden, style.HIDDEN)
-        self.seen = _lines(node.observation, style.OBSERVATION, 4)
-        self.held = [] if node.memory is None else _lines(node.memory, style.CONTENTS, 4)
+        self.seen = _lines(node.observation, style.OBSERVATION._replace(size=size), 4)
+        held = style.CONTENTS._replace(size=size)
+        self.held = [] if node.memory is None else _lines(node.memory, held, 4)
         self.loops = [(edge, _loop_lines(edge)) for edge in loops]
         remarks = [counted(len(node.states), "state")] * self.stacked + ["⋯"] * node.partial
         self.foot = [("  ".join(remarks), style.SMALL)] if remarks else []
@@ -145,13 +147,16 @@ class Card:
         return [*shapes, *lines_at("count", self.foot, top + 0.5j * style.SMALL.height)]
 
 
+@remembered
 def cards_of(view: View) -> dict[str, Card]:
     """Each node's card, by id."""
     loops: dict[str, list[Edge]] = {node.id: [] for node in view.nodes}
     for edge in view.edges:
         if edge.source == edge.target:
             loops[edge.source].append(edge)
-    cards = {node.id: Card(node, loops[node.id]) for node in view.nodes}
+    widest = max(style.OBSERVATION.width(f"{n.observation} {n.memory or ''}") for n in view.nodes)
+    size = style.OBSERVATION.size if widest <= _TEXT_WIDTH else style.HIDDEN.size
+    cards = {node.id: Card(node, loops[node.id], size) for node in view.nodes}
     even = max((card.width for card in cards.values() if card.width <= _EVEN_WIDTH), default=0)
     for card in cards.values():
         card.width = max(card.width, even)

@@ -95,8 +95,8 @@ class Diagram(Result):
             for title, view in zip(self._titles, self.views, strict=True)
         )
 
-    def _repr_html_(self) -> str:
-        return self.svg
+    def _repr_html_(self) -> None:  # type: ignore[override]
+        """None, since code hosts would prefer it to the SVG and then strip it bare."""
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
         return {"image/svg+xml": self.svg, "text/plain": self.report()}

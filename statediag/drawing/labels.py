@@ -1,6 +1,5 @@
 """Placing each label on its own line or box, clear of everything else."""
 
-import cmath
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,19 +35,20 @@ class Lettering:
         self.points = np.concatenate([*self.courses.values(), np.empty(0, complex)])
         self.owner = np.repeat(list(self.courses), [len(c) for c in self.courses.values()])
         self.taken = [box.grown(5) for box in layout.nodes.values()]
+        self.covered = 0  # labels that found no free place
         self.sides = [side for box in layout.groups.values() for side in _sides(box)]
 
-    def _best(self, spots: Points, size: complex, dislike: Floats, own: str) -> int:
-        """Take the spot that covers least, and return its index."""
+    def _take(self, spots: Points, size: complex, dislike: Floats, own: str) -> None:
+        """Take the spot that covers least."""
         low = complex(spots.real.min(), spots.imag.min())
         span = complex(np.ptp(spots.real), np.ptp(spots.imag))
         near = _overlap(np.array([low + span / 2]), span + size, self.points, 4 + 4j)[0] > 0
         others = self.points[near & (self.owner != own)]
         clash = 3 * _overlap(spots, size + 2 + 1j, *np.array(self.taken).T).sum(1)
-        clash += (_overlap(spots, size, others, 4 + 4j) > 0).sum(1)
-        best = int(np.argmin(clash + dislike))
+        crossed = (_overlap(spots, size, others, 4 + 4j) > 0).sum(1)
+        best = int(np.argmin(clash + crossed + dislike))
+        self.covered += bool(clash[best] > 3 or crossed[best] > 2)
         self.taken.append(Box(complex(spots[best]), size))
-        return best
 
     def for_links(self, links: Sequence[Link]) -> dict[str, Label]:
         """Labels by edge id. Those with room kept, then those on short lines, choose first."""
@@ -63,16 +63,16 @@ class Lettering:
         kept = self.layout.routes[link.edge.id].label
         if kept is not None:
             self.taken.append(Box(kept, size))
-            step = int(np.abs(course - kept).argmin())
         else:
             steps = np.unique(np.linspace(0, len(course) - 1, _SPOTS).round().astype(int))
             middle = 0.5 * (len(course) - 1) - (link.back is None)  # the arrowhead takes some
             dislike = 0.6 * np.abs(steps - middle) / len(course)
             if self.sides:
                 dislike += 0.5 * (_overlap(course[steps], size, *np.array(self.sides).T) > 0).sum(1)
-            step = steps[self._best(course[steps], size, dislike, link.edge.id)]
-        onward = course[min(step + 1, len(course) - 1)] - course[max(step - 1, 0)]
-        return Label(label_lines(link, round(cmath.phase(onward) / (cmath.pi / 4))), self.taken[-1])
+            self._take(course[steps], size, dislike, link.edge.id)
+        onward, down = course[-1] - course[0], self.layout.direction == "down"
+        pointers, forward = ("↓↑", onward.imag > 0) if down else ("→←", onward.real > 0)
+        return Label(label_lines(link, pointers if forward else pointers[::-1]), self.taken[-1])
 
     def for_group(self, group: Group) -> Box:
         """A place on the top or bottom side of a group's box."""
@@ -82,7 +82,7 @@ class Lettering:
         play = max(box.size.real - size.real - 2 * style.CORNER, 0)
         spots = box.centre + play * shifts + np.array([[-0.5j], [0.5j]]) * box.size.imag
         dislike = 0.3 * np.abs(shifts) + np.array([[0], [0.2]])
-        self._best(spots.ravel(), size, dislike.ravel(), "")
+        self._take(spots.ravel(), size, dislike.ravel(), "")
         return self.taken[-1]
 
 

@@ -14,10 +14,11 @@ from statediag.drawing.shapes import (
     Picture,
     Shape,
     Text,
+    pill,
     polyline,
     rounded,
 )
-from statediag.drawing.view import ActionKind, End, EndKind, View
+from statediag.drawing.view import RESTART_TEXT, ActionKind, End, EndKind, View
 
 _ROW, _SYMBOL, _SPACE, _CARD = 17.0, 26.0, 16.0, 124 + 33j
 _COLUMN = 112.0
@@ -50,11 +51,14 @@ def _entries(views: Sequence[View]) -> Iterator[Entry]:
         if any(edge.kind == kind and edge.source != edge.target for edge in edges):
             yield arrow(_STROKE, kind), meaning
     if any(edge.source == edge.target for edge in edges):
-        yield _sign("↻"), "self-loop"
+        yield _sign("↻"), "stays here"
     for ending, (sign, meaning) in _ENDS.items():
         if any(end.kind == ending for view in views for end in view.ends):
             symbol = end_picture(End("", ending, sign), 14).shapes
             yield [Part(f"end {ending}", symbol, offset=_SYMBOL / 2)], meaning
+    if any(end.text == RESTART_TEXT for view in views for end in view.ends):
+        outline = Path("card", pill(Box(_SYMBOL / 2, _SYMBOL + 12j)), style.RULE, style.PAPER, 1.2)
+        yield [Part("end scattered", [outline])], "restart: the episode goes on as from a start"
     if any(len(node.states) > 1 for node in nodes):
         boxes = (Box(_SYMBOL / 2 + step * (2 - 2j), 18 + 9j) for step in (1, 0, -1))
         stack = [Path("card", rounded(box, 2), style.LINE, style.PAPER, 0.7) for box in boxes]

@@ -42,6 +42,7 @@ class Overlay:
     notes: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
     traffic: Floats | None = None  # how often each pair is taken, where that is known
+    name: str = "none"  # one of OVERLAYS, or "policy"
 
 
 def overlay_of(graph: StateGraph, show: str | AnyPolicy | Prediction) -> Overlay:
@@ -52,14 +53,19 @@ def overlay_of(graph: StateGraph, show: str | AnyPolicy | Prediction) -> Overlay
                 f"What is to be shown belongs to {show.graph.title}, not to this graph of "
                 f"{graph.title}. Draw its own graph: diagram(shown.graph, show=shown)."
             )
-        return _policy(show, "policy") if isinstance(show, AnyPolicy) else _reasons(show)
-    if show == "unaliased":
-        return _unaliased(graph)
-    return _best(graph) if show == "best" else Overlay()
+        if isinstance(show, AnyPolicy):
+            return replace(_policy(show, "policy"), name="policy")
+        return replace(_reasons(show), name="reasons")
+    if show == "none":
+        return Overlay()
+    return replace(_best(graph) if show == "best" else _unaliased(graph), name=show)
 
 
 def _unaliased(graph: StateGraph) -> Overlay:
     found = unaliased(graph)
+    if found.solves is None:
+        note = f"The best unaliased return is {amount(found.value)}, which may not solve the task."
+        return Overlay(notes=(note,))
     if not found.solves:
         return Overlay(notes=("No unaliased trajectory solves the task.",))
     note = f"Unaliased trajectories solve the task, with return {amount(found.value)}."

@@ -65,17 +65,20 @@ class Subject:
 
     @cached_property
     def load(self) -> Ints:
-        """For each state, its number of transitions."""
+        """For each state, about how many rows it adds to a table of pooled transitions."""
         arrays = self.graph.arrays
-        after = arrays.first_row + self.graph.choices[arrays.percept]
-        return arrays.first_outcome[after] - arrays.first_outcome[arrays.first_row]
+        choices = self.graph.choices[arrays.percept]
+        first = arrays.first_outcome[arrays.first_row]
+        return choices + (arrays.first_outcome[arrays.first_row + choices] - first) // 10
 
     @cached_property
     def usual_reward(self) -> float | None:
         """The commonest reward of a step that does not end the episode, which goes unlabelled."""
         task = self.graph.task
-        rewards, counts = np.unique(task.reward[task.next_state != END], return_counts=True)
-        return float(rewards[counts.argmax()]) if len(rewards) else None
+        onward = task.next_state != END
+        rewards, codes = np.unique(task.reward[onward], return_inverse=True)
+        shares = np.bincount(codes, task.probability[onward]).round(6)
+        return float(rewards[np.lexsort((np.abs(rewards), -shares))[0]]) if len(rewards) else None
 
     def traffic(self, states: Ints, choices: Ints) -> Floats:
         """How much the overlay takes each (state, choice): above zero if at all."""
@@ -94,7 +97,7 @@ def combined(*columns: np.ndarray) -> Ints:
     return row_classes(np.column_stack(columns[::-1]))
 
 
-def members(keys: Ints) -> list[Ints]:
+def members(keys: Ints | Floats) -> list[Ints]:
     """The positions of each distinct key, by rising key."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statediag.drawing.subject import combined
-from statediag.support.arrays import Bools, Floats, Ints
+from statediag.drawing.subject import combined, members
+from statediag.drawing.transitions import Transitions
+from statediag.support.arrays import Bools, Floats, Ints, examples
 
-_HUB = 6  # edges of one kind from one node
+_HUB = 5  # edges of one kind from one node
+_SPARSE = 1.3  # lines for each node
 
 
 class Bundles(NamedTuple):
@@ -18,35 +20,59 @@ class Bundles(NamedTuple):
     kind: Ints
     traffic: Floats  # under the overlay
     chance: Floats  # summed over actions, and averaged over the source's states
+    rewarding: Bools
     nodes: int
 
-    @property
-    def line(self) -> Ints:
-        """For each edge, a number that it shares with the edge going the other way."""
-        ends = np.sort([self.source, self.target], axis=0)
-        return combined(*ends, self.kind)
+    def lines(self, among: Bools) -> int:
+        """How many lines some of the edges make, since two ways share one."""
+        ends = np.sort([self.source[among], self.target[among]], axis=0)
+        return len(np.unique(combined(*ends, self.kind[among])))
 
 
-def hubs(bundles: Bundles) -> Bools:
-    """The edges of the few nodes that lead nearly everywhere, as a reset does.
+def bundled(table: Transitions, sizes: Ints, usual_reward: float | None) -> tuple[Bundles, Ints]:
+    """The edges that transitions between nodes make, and the edge of each transition."""
+    codes = (table.source * len(sizes) + table.target) * 3 + table.kind
+    bundle = np.unique(codes, return_inverse=True)[1]
+    first = examples(bundle)
+    bundles = Bundles(
+        source=table.source[first],
+        target=table.target[first],
+        kind=table.kind[first],
+        traffic=np.bincount(bundle, table.traffic * table.probability),
+        chance=np.bincount(bundle, table.probability / sizes[table.source]),
+        rewarding=np.bincount(bundle, table.reward > max(usual_reward or 0, 0)) > 0,
+        nodes=len(sizes),
+    )
+    return bundles, bundle
 
-    Without them every target must still have a way in, so that a plain fan stays drawn.
+
+def scattered(bundles: Bundles) -> Bools:
+    """The minor edges of the few nodes that lead nearly everywhere, as a reset does.
+
+    Each target must keep some other way in, so that a plain fan stays drawn.
     """
-    fan = combined(bundles.source, bundles.kind)
-    wide: Bools = np.bincount(fan)[fan] >= max(_HUB, bundles.nodes / 4)
-    few = len(np.unique(bundles.source[wide])) <= bundles.nodes / 5
-    reached = np.isin(bundles.target[wide], bundles.target[~wide]).all()
-    return wide & bool(few and reached)
+    loose = np.zeros(len(bundles.source), np.bool_)
+    fans = members(combined(bundles.source, bundles.kind))
+    hubs = [fan for fan in fans if len(fan) >= max(_HUB, bundles.nodes / 4)]
+    if len(hubs) > max(bundles.nodes / 5, 3) or bundles.lines(~loose) <= _SPARSE * bundles.nodes:
+        return loose
+    shares = [bundles.chance[fan] / bundles.chance[fan].sum() for fan in hubs]
+    for fan, share in sorted(zip(hubs, shares, strict=True), key=lambda hub: -hub[1].max()):
+        minor = fan[share <= 0.5]
+        loose[minor] = True
+        loose[minor] = np.isin(bundles.target[minor], bundles.target[~loose]).all()
+    return loose
 
 
 def strongest(bundles: Bundles, offered: Bools, most_lines: int) -> Bools:
-    """All the offered edges if they are few enough, else each node's busiest, then the rest's."""
-    if len(np.unique(bundles.line[offered])) <= most_lines:
+    """All the offered edges if they are few enough, else the busiest out of and into each node."""
+    if bundles.lines(offered) <= most_lines:
         return offered
     order = np.lexsort((-bundles.chance, -bundles.traffic, ~offered))[: offered.sum()]
     kept = np.zeros(len(offered), np.bool_)
     for ends in (bundles.source, bundles.target):
         kept[order[np.unique(ends[order], return_index=True)[1]]] = True
-    spare = max(int(1.25 * bundles.nodes) - kept.sum(), 0)
+    kept[order[bundles.rewarding[order]][: bundles.nodes // 4 + 1]] = True
+    spare = max(int(_SPARSE * bundles.nodes) - kept.sum(), 0)
     kept[order[~kept[order]][:spare]] = True
     return kept

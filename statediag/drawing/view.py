@@ -6,11 +6,14 @@ Ids never hold users' text. They derive from state numbers, so equal input gives
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from statediag.drawing.overlay import Overlay
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Ints
 
 ActionKind = Literal["task", "memory", "both"]
 EndKind = Literal["rewarded", "punished", "neutral", "scattered"]
+
+RESTART_TEXT = "restart"  # on the scattered end of an action that draws a start afresh
 
 
 class Phrase(NamedTuple):
@@ -43,6 +46,7 @@ class End:
     id: str
     kind: EndKind
     text: str
+    rewards: tuple[float, float] = (0, 0)  # the lowest and highest that it stands for
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,7 @@ class View:
     """One panel of a diagram."""
 
     graph: StateGraph
+    overlay: Overlay
     name: str  # as the `view` option spells it
     title: str
     nodes: tuple[Node, ...]

@@ -26,7 +26,7 @@ READABLE_NODES = 30  # when the view is chosen for the user
 DRAWABLE_NODES = 200  # when it is asked for by name
 _LINES_PER_NODE = 2.5
 _FOLDED_SHARE = 0.7
-_MOST_TRANSITIONS = 4_000_000
+_MOST_LOAD = 5_000_000
 
 
 def make_view(subject: Subject, name: str, max_nodes: int | None) -> View:
@@ -76,7 +76,7 @@ def _automatic(subject: Subject, most: int) -> View:
 
 
 def _fits(subject: Subject, selection: Selection, most: int) -> bool:
-    affordable = subject.load[selection.states].sum() <= _MOST_TRANSITIONS
+    affordable = subject.load[selection.states].sum() <= _MOST_LOAD
     return bool(affordable and selection.nodes <= most)
 
 
@@ -102,7 +102,7 @@ def _folded(subject: Subject, most: int) -> Selection:
 
 def _finished(subject: Subject, selection: Selection, most: int) -> View:
     selection = selection.only(first_seen(selection.keys) < most)
-    affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_TRANSITIONS)
+    affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_LOAD)
     selection = selection.only(slice(affordable + 1))
     return assemble(subject, selection, _most_lines(selection, most))
 

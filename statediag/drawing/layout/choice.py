@@ -1,8 +1,10 @@
 """Trying several orders and both directions, and keeping the tidiest."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from statediag.drawing.engine import Job, run_graphviz
+from statediag.drawing.labels import Lettering
 from statediag.drawing.layout.endings import add_ends
 from statediag.drawing.layout.order import Order, read_order, untidiness
 from statediag.drawing.layout.placing import Direction, Layout, place
@@ -12,39 +14,75 @@ from statediag.drawing.view import View
 from statediag.support.errors import InputError
 from statediag.support.results import counted
 
-_MOST_ATTEMPTS = 40
 _EFFORT = 120_000  # attempts times links squared: a count, so that no result depends on the clock
-_PAGE_SHAPE = 1.45  # width over height
+_PAGE_SHAPE = 1.6  # width over height
+_STRETCHES = (1.0, 1.5, 2.2)
+_FEW_LINKS = 90  # with more, no time goes on making room for crowded labels
 
 
-def lay_out(views: Sequence[View], direction: Direction | None, seconds: float) -> list[Layout]:
-    """A layout for each view, all in one direction."""
+class _Fitted(NamedTuple):
+    layout: Layout
+    covered: int  # labels that lie over something
+
+
+def lay_out(
+    views: Sequence[View], direction: Direction | None, seconds: float, attempts: int = 40
+) -> list[Layout]:
+    """A layout for each view, all in one direction, from at most `attempts` orders each."""
     links = [links_of(view) for view in views]
-    orders = [_best_order(*pair, seconds) for pair in zip(views, links, strict=True)]
+    orders = _best_orders(views, links, seconds, attempts)
     directions: list[Direction] = [direction] if direction else ["right", "down"]
     options = [
-        [place(*parts, way) for parts in zip(views, links, orders, strict=True)]
+        [_fitted(*parts, way) for parts in zip(views, links, orders, strict=True)]
         for way in directions
     ]
-    return min(options, key=_shrinkage)
+    return [fitted.layout for fitted in min(options, key=_awkwardness)]
 
 
-def _shrinkage(layouts: Sequence[Layout]) -> float:
-    """How much panels side by side must shrink to fit a page, up to a constant."""
-    width = sum(layout.size.real for layout in layouts)
-    return max(width / _PAGE_SHAPE, *(layout.size.imag for layout in layouts))
+def _fitted(view: View, links: Sequence[Link], order: Order, direction: Direction) -> _Fitted:
+    """The tightest layout in which labels cover least."""
+    if len(links) > _FEW_LINKS:
+        return _Fitted(next(place(view, links, order, direction, _STRETCHES[1:])), 0)
+    tried = []
+    for layout in place(view, links, order, direction, _STRETCHES):
+        lettering = Lettering(layout)
+        lettering.for_links(links)
+        tried.append(_Fitted(layout, lettering.covered))
+        if not lettering.covered:
+            break
+    return min(tried, key=lambda fitted: fitted.covered)
 
 
-def _best_order(view: View, links: Sequence[Link], seconds: float) -> Order:
-    attempts = min(max(_EFFORT // (len(links) + 1) ** 2, 2), _MOST_ATTEMPTS)
-    jobs = [Job(skeleton(view, links, attempt), "dot", "json0") for attempt in range(attempts)]
-    orders = [read_order(output, view, links) for output in run_graphviz(jobs, seconds)]
-    found = [order for order in orders if order]
-    if not found:
-        raise InputError(
-            f"Graphviz did not lay out {counted(len(view.nodes), 'card')} within {seconds:g} "
-            "seconds. Draw fewer with --max-nodes or --around, or raise --time-limit."
-        )
-    for order in found:
-        add_ends(order, links)
-    return min(found, key=lambda order: untidiness(order, view, links))
+def _awkwardness(panels: Sequence[_Fitted]) -> float:
+    """How much panels side by side must shrink to fit a page, and more for each covered label."""
+    sizes = [panel.layout.size for panel in panels]
+    extent = max(sum(size.real for size in sizes) / _PAGE_SHAPE, *(size.imag for size in sizes))
+    return extent * (1 + 0.15 * sum(panel.covered for panel in panels))
+
+
+def _best_orders(
+    views: Sequence[View], links: Sequence[Sequence[Link]], seconds: float, attempts: int
+) -> list[Order]:
+    # Every view's first attempt comes first, in case time runs out.
+    wanted = [
+        (index, attempt)
+        for attempt in range(attempts)
+        for index, lines in enumerate(links)
+        if attempt < max(min(_EFFORT // (len(lines) + 1) ** 2, 3 * len(lines)), 2)
+    ]
+    jobs = [Job(skeleton(views[at], links[at], attempt), "dot", "json0") for at, attempt in wanted]
+    found: list[list[Order]] = [[] for _ in views]
+    for (index, _), output in zip(wanted, run_graphviz(jobs, seconds), strict=False):
+        if order := read_order(output, views[index], links[index]):
+            add_ends(order, links[index])
+            found[index].append(order)
+    best = []
+    for view, lines, orders in zip(views, links, found, strict=True):
+        if not orders:
+            raise InputError(
+                f"Graphviz did not lay out {counted(len(view.nodes), 'card')} within {seconds:g} "
+                "seconds. Draw fewer with --max-nodes or --around, or raise --time-limit."
+            )
+        scores = [untidiness(order, view, lines) for order in orders]
+        best.append(orders[scores.index(min(scores))])
+    return best

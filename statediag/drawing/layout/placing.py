@@ -7,7 +7,7 @@ picture itself when the flow is downwards, and its mirror image in the diagonal 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -48,6 +48,7 @@ class Route(NamedTuple):
 class Layout(NamedTuple):
     """Positions by id, within a rectangle whose top left is the origin."""
 
+    direction: Direction
     size: complex
     nodes: dict[str, Box]  # ends too
     groups: dict[str, Box]
@@ -55,9 +56,18 @@ class Layout(NamedTuple):
     starts: dict[str, Curve]
 
 
-def place(view: View, links: Sequence[Link], order: Order, direction: Direction) -> Layout:
-    """Lay a view out in the given order."""
-    return _Placing(view, links, order, direction).layout()
+def place(
+    view: View,
+    links: Sequence[Link],
+    order: Order,
+    direction: Direction,
+    stretches: Sequence[float],
+) -> Iterator[Layout]:
+    """Lay a view out in the given order, with the gaps between rows at each stretch in turn."""
+    placing = _Placing(view, links, order, direction)
+    for stretch in stretches:
+        placing.bands = placing.bands_at(stretch)
+        yield placing.layout()
 
 
 class _Placing:
@@ -67,6 +77,7 @@ class _Placing:
         self.labels = {name: self.turned(label_size(link)) for name, link in self.links.items()}
         self.body = {Item("card", n): self.turned(c.size) for n, c in cards_of(view).items()}
         self.body |= {Item("end", end.id): self.turned(end_picture(end).size) for end in view.ends}
+        self.bands: list[tuple[float, float, float]] = []
         self.starts = {Item("card", node.id) for node in view.nodes if node.start}
         # An end keeps room before it for its label, and a long line keeps room at a bend.
         roomy = {
@@ -137,11 +148,10 @@ class _Placing:
             width = style.GRADE.width(group.text) + 2 * _PAD
             yield Item("open", group.id), Item("close", group.id), width, 1
 
-    @cached_property
-    def bands(self) -> list[tuple[float, float, float]]:
+    def bands_at(self, stretch: float) -> list[tuple[float, float, float]]:
         """For each row, where lines straighten to enter it, where its items begin, and end."""
         rows, bands, edge = self.order.rows, [], 0.0
-        for row, gap in zip(rows, [0, *self._gaps()], strict=True):
+        for row, gap in zip(rows, [0, *self._gaps(stretch)], strict=True):
             cards = any(item.kind == "card" for item in row)
             lead = _STUB if self.starts.intersection(row) else _PAD * cards
             begin = edge + gap + lead
@@ -152,11 +162,12 @@ class _Placing:
     def _trail(self, row: list[Item]) -> float:
         return _PAD if any(item.kind == "open" for item in row) else style.HALO
 
-    def _gaps(self) -> list[float]:
+    def _gaps(self, stretch: float) -> list[float]:
         """The room between rows: enough for labels, and for lines not to run flat."""
         gaps = [16.0] * (len(self.order.rows) - 1)
         for name, chain in self.order.chains.items():
             label = 0 if name in self.label_at else self.labels[name].imag + 12
+            label *= stretch
             label += _PAD * (self.links[name].back is not None)
             for a, b in pairwise(chain):
                 swing = abs(self._spot(name, a) - self._spot(name, b))
@@ -220,6 +231,7 @@ class _Placing:
         width = max(x + self.room[item].real / 2 for item, x in self.across.items()) + style.HALO
         length = max((box.corner + box.size).imag for box in (*nodes.values(), *groups.values()))
         return Layout(
+            self.direction,
             self.turned(complex(width, length + style.HALO)),
             {name: Box(*map(self.turned, box)) for name, box in nodes.items()},
             {name: Box(*map(self.turned, box)) for name, box in groups.items()},

@@ -102,3 +102,8 @@ def _value(node: ast.expr, names: Mapping[str, Any], kind: str, place: str) -> A
         case ast.Call(ast.Name(id=name), arguments, []) if name in _FUNCTIONS:
             return _FUNCTIONS[name](*map(of, arguments))
     raise SyntaxError
+
+
+def names_in(text: str) -> set[str]:
+    """The names in a text that `calculate` has accepted."""
+    return {node.id for node in ast.walk(_parsed(text.strip())) if isinstance(node, ast.Name)}

@@ -101,7 +101,8 @@ class Table(Result):
     def _cells(self, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
         """The header and rows as one line of text a cell, and which columns hold numbers."""
         table = self.for_reading()
-        lines = [[escape(_shown(cell)) for cell in row] for row in (table.columns, *table.rows)]
+        rows = zip(*map(_without_dust, zip(*table.rows, strict=True)), strict=True)
+        lines = [[escape(_shown(cell)) for cell in row] for row in (table.columns, *rows)]
         numeric = [
             not any(isinstance(row[column], str | bool) for row in table.rows)
             for column in range(len(table.columns))
@@ -164,6 +165,12 @@ def _plain(cell: Any) -> Any:
     if isinstance(cell, float):
         return cell if math.isfinite(cell) else None
     return cell if cell is None or isinstance(cell, int) else str(cell)
+
+
+def _without_dust(column: Sequence[Any]) -> list[Any]:
+    """A column with 0 in place of what rounding has left of it."""
+    dust = 1e-13 * max((abs(cell) for cell in column if isinstance(cell, float)), default=0)
+    return [0.0 if isinstance(cell, float) and abs(cell) < dust else cell for cell in column]
 
 
 def _shown(cell: Any) -> str:

@@ -8,10 +8,13 @@ from statediag.cli.analyze import analyze, certify
 from statediag.cli.classify import classify
 from statediag.cli.diagram import diagram
 from statediag.cli.evaluate import evaluate
+from statediag.cli.explore import explore
 from statediag.cli.export import export
 from statediag.cli.listing import list_builtins
 from statediag.cli.options import printing
+from statediag.cli.reproduce import reproduce
 from statediag.cli.simulate import simulate
+from statediag.cli.sweep import sweep
 from statediag.support.errors import InputError
 
 COMMANDS = {
@@ -19,9 +22,12 @@ COMMANDS = {
     "certify": certify,
     "diagram": diagram,
     "classify": classify,
+    "sweep": sweep,
     "evaluate": evaluate,
+    "explore": explore,
     "export": export,
     "list": list_builtins,
+    "reproduce": reproduce,
     "simulate": simulate,
 }
 

@@ -1,0 +1,1 @@
+"""Experiments that cross tasks, memories and learners."""

@@ -1,0 +1,118 @@
+"""One condition of a sweep, and its row in the table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from simulate.runs.run import Run, load_run
+from simulate.sweeps.experiment import CASE, SETTINGS
+from simulate.sweeps.jobs import Record
+from simulate.sweeps.store import Store
+from statediag.support.errors import InputError
+from statediag.support.results import Result
+
+NOT_RUN = "not run yet"
+
+_GRAPH = ("task", "memory", "composed", "discount", "memory_cost", "agents", "seed", "scaffold")
+_SIDE_BY_SIDE = ("solved_share", "best_share", "final_return", "episodes_to_converge")
+_RESULTS = ("undecided_share", "reward_per_step", "steps", "cut_episodes", "states", "percepts")
+_REFERENCES = (
+    "observable_return",
+    "recall_return",
+    "recall_bound",
+    "best_return",
+    "best_bound",
+    "unaliased_return",
+    "random_return",
+    "target_return",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Condition(Result):
+    """One combination of a sweep's variables, and how it came out.
+
+    Attributes
+    ----------
+    variables
+        What tells it from the other conditions.
+    results
+        The settings used, and what was measured and predicted. `row` puts the variables first.
+    behaviours
+        The number of agents in each class.
+    search
+        With `trace = "best"`, a row for each trace tried.
+    error
+        Why it has no results, if it has none.
+    """
+
+    _store: Store
+    variables: Mapping[str, Any]
+    key: str | None = None
+    results: Mapping[str, Any] = field(default_factory=dict)
+    behaviours: Mapping[str, int] = field(default_factory=dict)
+    search: Sequence[Mapping[str, Any]] = ()
+    error: str | None = None
+
+    @property
+    def label(self) -> str:
+        """The variables in a phrase."""
+        return label_of(self.variables) or "the one condition"
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """Its row in the table. A result named like a variable gets the prefix `result_`."""
+        row = dict(self.variables)
+        for name, value in {**self.results, "error": self.error}.items():
+            taken = name in self.variables and (name not in SETTINGS or name == "steps")
+            row[f"result_{name}" if taken else name] = value
+        return row
+
+    @cached_property
+    def run(self) -> Run:
+        """The whole run, read on first use."""
+        return self.read()
+
+    def read(self) -> Run:
+        """The whole run, read afresh and not kept."""
+        if self.key is None:
+            raise InputError(f"The condition {self.label} has no run: {self.error}")
+        return load_run(self._store.run_file(self.key))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, as a sweep's index stores them."""
+        return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+
+    def report(self) -> str:
+        shown = (f"{name}: {value}" for name, value in self.row.items() if value is not None)
+        return "\n  ".join([f"Condition {self.label}", *shown])
+
+
+def label_of(variables: Mapping[str, Any]) -> str:
+    """Variables as `bit, n = 2`."""
+    named = (CASE, "task", "memory", "algorithm")
+    return ", ".join(str(v) if name in named else f"{name} = {v}" for name, v in variables.items())
+
+
+def results_of(run: Record, prediction: Record | None) -> dict[str, Any]:
+    """The columns of a finished condition, with each prediction beside its measurement."""
+    learner = {"life_steps" if name == "steps" else name: v for name, v in run["learner"].items()}
+    results = {name: run[name] for name in _GRAPH}
+    results |= {"restrictions": "; ".join(run["restrictions"]), **learner}
+    if prediction is not None:
+        results["predicted_verdict"] = prediction.get("verdict")
+    for name in _SIDE_BY_SIDE:
+        results[name] = run[name]
+        if name == "final_return":
+            results["final_return_error"] = run["standard_error"]
+        if prediction is not None:
+            results[f"predicted_{name}"] = prediction.get(name)
+    results |= {name: run[name] for name in _RESULTS + _REFERENCES}
+    results |= {f"late_{name}": mean for name, mean in run["late"].items() if name not in results}
+    failure = (
+        [f"No prediction: {prediction['error']}"] if prediction and "error" in prediction else []
+    )
+    return results | {"notes": " ".join([*run["notes"], *failure])}

@@ -1,0 +1,120 @@
+"""The two pieces of work in a condition, each named by a digest of all that decides its result."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simulate.runs.filters import Scaffold
+from simulate.runs.reporting import summary
+from simulate.simulation import simulate
+from simulate.sweeps.experiment import (
+    BEST,
+    GRAPH_SETTINGS,
+    LEARNER_SETTINGS,
+    RUN_SETTINGS,
+    TASK_SETTINGS,
+)
+from statediag.graph.build import state_graph
+from statediag.graph.graph import StateGraph
+from statediag.graph.store import fingerprint
+from statediag.learner import Learner
+from statediag.specs import load_task
+from statediag.support.caching import remembered
+from statediag.support.errors import InputError, unknown
+
+Record = dict[str, Any]
+
+RELEASE = version("statediag")
+
+_SWITCHES = (
+    "observe_start",
+    "composed",
+    "freeze_choices",
+    "demand_comparison",
+    "keep_curves",
+    "predict",
+)
+_fingerprint = remembered(fingerprint)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A simulation with these `options`, or with None for them, a prediction."""
+
+    graph: StateGraph
+    learner: Learner
+    options: Mapping[str, Any] | None = None
+    scaffold: Scaffold | None = None
+
+    @property
+    def key(self) -> str:
+        """A digest of the release, the compiled task and memory, and every setting."""
+        early = self.scaffold and (_fingerprint(self.scaffold.graph), self.scaffold.episodes)
+        parts = [RELEASE, _fingerprint(self.graph), self.learner.to_dict(), self.options, early]
+        text = json.dumps(parts, default=lambda value: np.asarray(value, float).tolist())
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+    def do(self, run_file: Path, *, threads: int | None, progress: bool) -> Record:
+        """Do the work, save any run, and return the figures that tables show."""
+        if self.options is None:
+            from statediag.prediction.predict import predict
+
+            return predict(self.graph, learner=self.learner).to_dict()
+        run = simulate(
+            self.graph,
+            learner=self.learner,
+            scaffold=self.scaffold,
+            threads=threads,
+            progress=progress,
+            **self.options,
+        )
+        run.save(run_file)
+        lifelong = run.curves.mean["reward_per_step" if run.graph.task.endless else "return"]
+        known = lifelong[~np.isnan(lifelong)]
+        return summary(run) | {
+            "reward_per_step_error": run.final("reward_per_step")[1],
+            "endless": run.graph.task.endless,
+            "lifelong": float(known.mean()) if len(known) else None,
+        }
+
+
+def job_of(settings: Mapping[str, Any]) -> Job:
+    """The simulation that a condition's settings ask for. A trace to be searched for is 0."""
+    for name, value in _among(settings, _SWITCHES).items():
+        if not isinstance(value, bool):
+            raise InputError(f"{name} is {value!r}. Give true or false.")
+    graph, given = _graph(settings), _among(settings, LEARNER_SETTINGS)
+    learner = Learner(**(given | {"trace": 0} if given.get("trace") == BEST else given))
+    options = RUN_SETTINGS | _among(settings, tuple(RUN_SETTINGS))
+    return Job(graph, learner.resolved(graph), options, _scaffold(settings))
+
+
+def _among(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: settings[name] for name in names if settings.get(name) is not None}
+
+
+def _graph(settings: Mapping[str, Any]) -> StateGraph:
+    task = settings["task"]
+    adjustments = _among(settings, TASK_SETTINGS)
+    if adjustments or not isinstance(task, StateGraph):
+        task = load_task(task, **adjustments)
+    return state_graph(task, **_among(settings, GRAPH_SETTINGS))
+
+
+def _scaffold(settings: Mapping[str, Any]) -> Scaffold | None:
+    given = settings.get("scaffold")
+    if given is None or isinstance(given, Scaffold):
+        return given
+    if not isinstance(given, Mapping) or "episodes" not in given:
+        raise InputError(f'scaffold is {given!r}. Write it like {{episodes = 500, freeze = "C"}}.')
+    for name in given.keys() - {"episodes", *GRAPH_SETTINGS}:
+        raise unknown("setting", name, ("episodes", *GRAPH_SETTINGS), "scaffold")
+    return Scaffold(_graph({**settings, **given}), given["episodes"])

@@ -1,0 +1,115 @@
+"""Run every condition of an experiment."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simulate.sweeps.condition import NOT_RUN, Condition
+from simulate.sweeps.experiment import Experiment, experiment_of
+from simulate.sweeps.folder import claimed, published, save_index
+from simulate.sweeps.machines import machine
+from simulate.sweeps.result import Sweep
+from simulate.sweeps.running import Runner
+from simulate.sweeps.store import RUNS, Store
+from statediag.support.documents import read_document
+from statediag.support.errors import InputError
+from statediag.support.files import PathLike
+
+_QUIET_SECONDS = 2.0
+_INDEX_SHARE = 0.05  # of the time, at most, goes on rewriting the index
+
+
+def sweep(
+    experiment: PathLike | Mapping[str, Any] | None = None,
+    *,
+    out: PathLike | None = None,
+    cache: PathLike | None = None,
+    scheduler: Any = None,
+    threads: int | None = None,
+    figures: bool = True,
+    progress: bool = True,
+    **settings: Any,
+) -> Sweep:
+    """Cross tasks, memories and learner settings, and simulate and predict each condition.
+
+    A condition that fails is reported and loses no other. Only if all fail is it an error.
+
+    Parameters
+    ----------
+    experiment, **settings
+        A TOML or JSON file or a dict, and keywords that override it. It holds `task` and any
+        options of `load_task`, `state_graph`, `Learner` and `simulate`, with `predict`, `vary`,
+        `cases`, `along` and `classes`. A list in place of one value is crossed with the rest.
+        `"{2 + n}"` in text, or a function, follows the variables of `vary`. `trace="best"`
+        searches for the trace.
+    out
+        A folder for each run as it finishes, and for the tables and figures. A sweep that is
+        started again there reuses the runs whose task, memory and settings have not changed.
+    cache
+        A folder for the runs alone, which several sweeps can share.
+    scheduler
+        A dask scheduler's address, or a dask cluster or client. The results are the same.
+    threads
+        For each condition: by default one for each core, or on a cluster one.
+    figures, progress
+        Whether to draw figures in `out`, and to report on standard error once the sweep is long.
+
+    Examples
+    --------
+    >>> found = sweep(task="tmaze:delay={n}", memory="gated", vary={"n": [0, 2]}, predict=False)
+    >>> found.one(n=2).run.solved_share
+    1.0
+    """
+    declared, folder = _declared(experiment, settings), None if out is None else Path(out)
+    files = claimed(folder) if folder else ()
+    store = Store(cache or (folder and folder / RUNS))
+    waiting = tuple(Condition(store, plan.variables, error=NOT_RUN) for plan in declared.plans)
+    found = Sweep(waiting, declared.along, folder, files)
+    with machine(scheduler, threads, progress) as workers:
+        found = _carried_out(found, Runner(declared, store, workers), store, progress)
+    if not found.finished:
+        first = found.failed[0]
+        raise InputError(f"Every condition failed. The first is {first.label}: {first.error}")
+    return published(found, folder, store, figures=figures) if folder else found
+
+
+def _declared(experiment: object, settings: dict[str, Any]) -> Experiment:
+    place, folder, given = "The experiment", None, {} if experiment is None else experiment
+    if isinstance(experiment, str | os.PathLike):
+        place, folder, given = str(experiment), Path(experiment).parent, read_document(experiment)
+    if not isinstance(given, Mapping):
+        raise InputError(f"{place} is not a table of settings. Give a dict, or a TOML file's name.")
+    return experiment_of({**given, **settings}, place, folder)
+
+
+def _carried_out(found: Sweep, runner: Runner, store: Store, progress: bool) -> Sweep:
+    conditions, reused, due = list(found.conditions), 0, 0.0
+    quiet_until = time.monotonic() + _QUIET_SECONDS
+
+    def so_far() -> Sweep:
+        current = replace(found, conditions=tuple(conditions), reused=reused)
+        if found.folder and current.finished:
+            save_index(current, found.folder, store)
+        return current
+
+    try:
+        with closing(runner.outcomes()) as outcomes:
+            for count, (index, condition, ready) in enumerate(outcomes, 1):
+                conditions[index], reused = condition, reused + ready
+                if (began := time.monotonic()) >= due:
+                    so_far()
+                    due = began + (time.monotonic() - began) / _INDEX_SHARE
+                if progress and (condition.error or (began > quiet_until and not ready)):
+                    state = f"failed: {condition.error}" if condition.error else "done"
+                    print(
+                        f"[{count}/{len(conditions)}] {condition.label}: {state}", file=sys.stderr
+                    )
+    except KeyboardInterrupt:
+        so_far()
+        raise
+    return so_far()

@@ -1,9 +1,11 @@
 """Run agents, and sort them by what they learnt."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
+from simulate.behaviours.classify import classify
 from simulate.runs.filters import Scaffold
 from simulate.runs.run import Run
 from simulate.runs.train import train
@@ -71,4 +73,4 @@ def simulate(
         scaffold=scaffold,
         progress=progress,
     )
-    return run
+    return replace(run, behaviours=classify(run).counts)

@@ -26,6 +26,7 @@ class PlainAgent:
 
     def __init__(self, graph, learner, seed, accumulators=None, withheld=None):
         self.graph, self.learner, self.random = graph, learner.resolved(graph), stream(seed)
+        self.random_starts = stream(int(seed) + 2**63)
         self.accumulators = dict(accumulators or {})
         self.withheld = withheld or (lambda episode, percept, action: False)
         self.steps, self.returns, self.attended, self.episode = [], [], [], 0
@@ -96,7 +97,7 @@ class PlainAgent:
         self.cooling = 1 + learner.exploration_decay * self.episode
         self.open = {feature: total >= 0 for feature, total in self.accumulators.items()}
         self.traces = dict.fromkeys(self.table, 0.0)
-        state = int(arrays.start_state[drawn(arrays.start_probability, next(self.random))])
+        state = int(arrays.start_state[drawn(arrays.start_probability, next(self.random_starts))])
         choice, total, weight = None, 0.0, 1.0
         for _ in range(learner.max_steps):
             if len(self.steps) == learner.steps:

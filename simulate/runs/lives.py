@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulate.runs import packing
-from simulate.runs.kernel.layout import Filters, Output
+from simulate.runs.kernel.layout import Filters, Output, World
 from simulate.runs.kernel.living import live
 from simulate.runs.lookahead import lookahead
 from simulate.runs.measures import Measures
-from simulate.runs.schedule import LOGGED_STEPS, Schedule
+from simulate.runs.schedule import LOGGED_EPISODES, LOGGED_STEPS, Schedule
 from simulate.runs.workers import in_order
 from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
@@ -60,8 +60,9 @@ def live_all(job: Job, *, threads: int, progress: bool) -> Lives:
     graph, plan, agents = job.graph, job.schedule, len(job.seeds)
     size = min(-(-agents // _BLOCKS), _POLICY_ROOM // (graph.percepts * len(plan.checkpoints))) or 1
     blocks = (range(first, min(first + size, agents)) for first in range(0, agents, size))
+    worker = _Worker(job)
     outputs = in_order(
-        _Worker(job), blocks, threads=threads, buckets=agents * len(plan.buckets), progress=progress
+        worker, blocks, threads=threads, buckets=agents * len(plan.buckets), progress=progress
     )
     moments: Any = 0.0
     policies: dict[bytes, int] = {}
@@ -70,12 +71,22 @@ def live_all(job: Job, *, threads: int, progress: bool) -> Lives:
         for out in outputs:
             moments = moments + out.moments
             numbers = np.fromiter(_numbered(out, policies), np.int32).reshape(len(out.late), -1)
-            kept = out.late, out.steps, out.largest, out.curves, out.snapshots, out.log[:-1]
+            kept = out.late, out.steps, out.largest, out.curves, out.snapshots, out.log
             parts.append((*kept, out.final_choices, numbers))
     entry = np.frombuffer(b"".join(policies), np.uint32).astype(np.int64)
     first_entry = offsets([len(policy) // 4 for policy in policies])
     joined = [np.concatenate(part) for part in zip(*parts, strict=True)]
-    return Lives._make([moments, *joined, first_entry, entry])
+    lives = Lives._make([moments, *joined, first_entry, entry])
+    return lives._replace(log=_late_steps(graph, worker.world, lives.log))
+
+
+def _late_steps(graph: StateGraph, world: World, log: Ints) -> Ints:
+    """The steps of each agent's last episodes, in the columns of `Sample.steps`."""
+    last = log[..., 0].max(axis=1, keepdims=True)
+    agent, line = np.nonzero(log[..., 0] > np.maximum(last - LOGGED_EPISODES, -1))
+    episode, state, outcome = log[agent, line].T
+    unpacked = packing.unpacked_steps(graph, world, state, outcome)
+    return np.column_stack([agent, episode, state, *unpacked])
 
 
 def _numbered(out: Output, policies: dict[bytes, int]) -> Iterator[int]:
@@ -107,7 +118,9 @@ class _Worker:
         job, filters = self.job, self.job.filters
         if not hasattr(self.own, "space"):
             columns = len(job.measures.base)
-            self.own.space = packing.workspace(job.graph, job.learner, self.look, columns)
+            self.own.space = packing.workspace(
+                job.graph, job.learner, self.look, columns, len(job.schedule.buckets)
+            )
         table, traces, walk = self.own.space
         block = slice(agents.start, agents.stop)
         if filters is not None:
@@ -129,7 +142,7 @@ class _Worker:
             return len(range(agents.start, min(agents.stop, first)))
 
         return Output(
-            moments=np.zeros((buckets, 3, columns)),
+            moments=np.zeros((3, columns, buckets)),
             base=job.measures.base,
             late=np.zeros((count, columns)),
             first_late=plan.first_late,
@@ -138,10 +151,10 @@ class _Worker:
             policy_span=np.zeros((count, len(plan.checkpoints), 2), np.int64),
             policy_entry=np.empty(count * len(plan.checkpoints) * percepts, np.uint32),
             final_choices=np.zeros((among(_CHOICE_ROOM // percepts), percepts), np.int32),
-            curves=np.zeros((among(job.curves), buckets, columns), np.float32),
+            curves=np.zeros((among(job.curves), columns, buckets), np.float32),
             snapshots=np.zeros(
                 (among(self.tables), len(plan.snapshots), job.graph.table_size), np.float32
             ),
-            log=np.full((among(job.sample) + 1, LOGGED_STEPS, 4), -1, np.int64),
+            log=np.full((among(job.sample), LOGGED_STEPS, 3), -1, np.int64),
             signals=signals,
         )

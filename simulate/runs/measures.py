@@ -44,7 +44,7 @@ class Measures:
 
     def curves(self, time: Ints, moments: Floats, agents: int, own: NDArray[np.float32]) -> Curves:
         """The means over agents, with the standard error of a ratio of sums."""
-        total, squares, products = moments.transpose(1, 0, 2)
+        total, squares, products = moments.transpose(0, 2, 1)
         mean = self.ratios(total)
         with np.errstate(all="ignore"):
             scatter = squares - 2 * mean * products + mean**2 * squares[:, self.base]
@@ -52,5 +52,9 @@ class Measures:
             error = np.sqrt(variance) / total[:, self.base]
         episodes = total[:, EPISODES].cumsum() / agents
         return Curves(
-            time, episodes, self.named(mean), self.named(error), self.named(self.ratios(own))
+            time,
+            episodes,
+            self.named(mean),
+            self.named(error),
+            self.named(self.ratios(own.transpose(0, 2, 1))),
         )

@@ -9,9 +9,11 @@ from simulate.runs.kernel.layout import Critic, Lookahead, Rule, Table, Traces, 
 from simulate.runs.kernel.lottery import lottery
 from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
-from statediag.support.arrays import owners
+from statediag.support.arrays import Ints, offsets, owners
+from statediag.support.errors import InputError
 from statediag.tasks.task import NO_LABEL
 
+_FLAT_TRANSITIONS = 16_000  # about what a second-level cache holds
 _CACHE_LINES = 256  # bytes
 
 
@@ -38,38 +40,62 @@ def _private(length: int, dtype: Any = float) -> layout.Records:
 
 def world(graph: StateGraph) -> World:
     """The graph as the kernel walks it."""
-    arrays = graph.arrays
-    row = owners(arrays.first_outcome)
-    labelled = arrays.label != NO_LABEL
+    arrays, flat = graph.arrays, graph.transitions <= _FLAT_TRANSITIONS
+    if arrays.first_successor[-1] >= 2**32:
+        raise InputError(f"{graph.title} has over 2^32 links. Simulate a smaller task or memory.")
+    if flat:
+        edges = graph.edges(*graph.pairs(np.arange(graph.states)))
+        row, outcome, first_outcome = edges.row, edges.outcome, offsets(np.bincount(edges.pair))
+        first_row = offsets(graph.choices[arrays.percept])
+        state = np.concatenate([np.maximum(edges.following, 0), arrays.start_state])
+        start_place: Ints = np.arange(len(outcome), len(state))
+    else:
+        first_row, first_outcome = arrays.first_row, arrays.first_outcome
+        row, outcome = owners(first_outcome), np.arange(first_outcome[-1])
+        state, start_place = np.arange(graph.states), arrays.start_state
     return World(
-        starts=lottery(np.array([0, len(arrays.start_state)]), arrays.start_probability),
-        start_state=arrays.start_state.astype(np.uint32),
-        states=_records(
-            layout.STATE,
-            percept=arrays.percept,
-            first_row=arrays.first_row,
-            first_successor=arrays.first_successor[:-1],
+        starts=lottery(np.array([0, len(start_place)]), arrays.start_probability),
+        start_place=start_place.astype(np.uint32),
+        places=_records(
+            layout.PLACE,
+            percept=arrays.percept[state],
+            first_row=first_row[state],
+            state=state,
+            first_successor=arrays.first_successor[state],
         ),
-        chances=lottery(arrays.first_outcome, arrays.probability),
+        first_outcome=first_outcome.astype(np.int64),
+        chances=lottery(first_outcome, arrays.probability[outcome]),
         outcomes=_records(
             layout.OUTCOME,
-            gain=arrays.reward - arrays.row_cost[row],
-            reward=arrays.reward,
+            gain=arrays.reward[outcome] - arrays.row_cost[row],
+            reward=arrays.reward[outcome],
             discount=arrays.row_discount[row],
-            writes=arrays.row_writes[row],
-            link=arrays.link,
-            column=np.where(labelled, layout.FIRST_LABEL + arrays.label, layout.UNLABELLED),
+            link=arrays.link[outcome],
+            kind=2 * (arrays.label[outcome] - NO_LABEL) + arrays.row_writes[row],
         ),
         successor=np.require(arrays.successor, np.int32, "CW").view(np.uint32),
+        flat=flat,
         composed=bool(graph.composed),
     )
+
+
+def unpacked_steps(
+    graph: StateGraph, packed: World, states: Ints, outcomes: Ints
+) -> tuple[Ints, Ints]:
+    """The choices and the graph's outcomes, for steps that took these outcomes of the world."""
+    rows = np.searchsorted(packed.first_outcome, outcomes, side="right") - 1
+    first_row = np.zeros(graph.states, np.int64)
+    first_row[packed.places["state"]] = packed.places["first_row"]
+    choices = rows - first_row[states]
+    first = graph.arrays.first_outcome[graph.arrays.first_row[states] + choices]
+    return choices, first + outcomes - packed.first_outcome[rows]
 
 
 def rule(learner: Learner) -> Rule:
     """A resolved learner as the kernel reads it."""
     settings = {name: getattr(learner, name) for name in Rule._fields if hasattr(learner, name)}
     return Rule(
-        on_policy=learner.algorithm in ("sarsa", "td"),
+        on_policy=(True,) if learner.algorithm in ("sarsa", "td") else (),
         peng=learner.algorithm == "q",
         watkins=learner.algorithm == "watkins",
         counts_steps=learner.steps is not None,
@@ -86,7 +112,7 @@ def critic(graph: StateGraph, learner: Learner) -> Critic | None:
 
 
 def workspace(
-    graph: StateGraph, learner: Learner, look: Lookahead | None, columns: int
+    graph: StateGraph, learner: Learner, look: Lookahead | None, columns: int, buckets: int
 ) -> Workspace:
     """Fresh room for one agent at a time."""
     has_critic = learner.actor_alpha is not None
@@ -94,6 +120,7 @@ def workspace(
     if look is not None:
         cells = max(int(look.cell.max()) + 1, graph.percepts)
     first_entry = graph.arrays.first_entry
+    starts, kinds = len(graph.arrays.start_state), 2 * len(graph.task.label_names) + 2
     table = Table(
         agent=_private(1, layout.AGENT),
         values=_private(cells),
@@ -101,7 +128,11 @@ def workspace(
             layout.PERCEPT, leader=first_entry[:-1], first=first_entry[:-1], last=first_entry[1:]
         ),
         odds=_private(int(graph.choices.max())),
+        tally=_private(kinds, np.int64),
+        replays=_private(starts, layout.REPLAY),
+        replay_tally=_private(starts * kinds, np.int64).reshape(starts, kinds),
         totals=_private(columns),
+        history=np.zeros((columns, buckets)),
     )
     traces = None
     if learner.trace or has_critic:
@@ -111,6 +142,5 @@ def workspace(
         queue=_private(graph.states, "u4"),
         seen=_private(graph.states, bool),
         chosen=np.full(graph.percepts, -1),
-        first_outcome=np.require(graph.arrays.first_outcome, np.int64, "CW"),
     )
     return Workspace(table, traces, walk)

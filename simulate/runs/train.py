@@ -12,7 +12,7 @@ from simulate.runs.lives import Job, Lives, live_all
 from simulate.runs.measures import Measures
 from simulate.runs.parts import Sample
 from simulate.runs.run import Run
-from simulate.runs.schedule import LOGGED_EPISODES, schedule
+from simulate.runs.schedule import schedule
 from simulate.runs.workers import available_threads
 from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
@@ -80,7 +80,7 @@ def train(
         final_choices=lives.final_choices,
         **judged(graph, policies.task_return[lives.checkpoints])._asdict(),
         diverged=_diverged(job, lives),
-        sample=_sample(job, lives),
+        sample=Sample(job.schedule.snapshots, lives.snapshots, lives.log),
     )
 
 
@@ -99,11 +99,3 @@ def _diverged(job: Job, lives: Lives) -> Bools:
     step = graph.task.reward_scale + graph.memory_cost
     explained = abs(learner.q0 or 0) + (learner.noise or 0) + step * (learner.max_steps or 0)
     return lives.largest > _RUNAWAY * explained
-
-
-def _sample(job: Job, lives: Lives) -> Sample:
-    episode = lives.log[..., 0]
-    recent = episode > episode.max(axis=1, keepdims=True) - LOGGED_EPISODES
-    agent, line = np.nonzero(recent & (episode >= 0))
-    steps = np.column_stack([agent, lives.log[agent, line]])
-    return Sample(job.schedule.snapshots, lives.snapshots, steps)

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from plain_learner import PlainAgent, stream
 
+from simulate.runs import packing
 from simulate.runs.filters import Scaffold
+from simulate.runs.kernel import playing
 from simulate.runs.kernel.living import live
 from simulate.runs.train import train
 from statediag import Learner, Outcome, define_task, load_task, state_graph
@@ -64,8 +66,10 @@ def compare(graph, settings, plain_options=(), **options):
     values = [plain.worth(*entry) for entry in plain.entries]
     np.testing.assert_allclose(run.sample.values[1, -1], values, rtol=1e-6, atol=1e-6)
     if learner.episodes:
-        np.testing.assert_allclose(run.curves.agents["return"][1], plain.returns, atol=1e-5)
-        assert run.late["return"][1] == pytest.approx(np.mean(plain.returns[-12:]), abs=1e-12)
+        buckets = [part.mean() for part in np.split(np.array(plain.returns), run.curves.time[:-1])]
+        np.testing.assert_allclose(run.curves.agents["return"][1], buckets, atol=1e-5)
+        late = plain.returns[learner.episodes * 9 // 10 :]
+        assert run.late["return"][1] == pytest.approx(np.mean(late), abs=1e-12)
     return run, plain
 
 
@@ -141,3 +145,36 @@ def test_a_scaffold_is_lifted_on_time():
     _, plain = compare(graph, {}, {"withheld": withheld}, scaffold=early)
     taken = [(plain.percept(state), choice) for _, state, choice in plain.steps]
     assert any(withheld(0, percept, graph.actions_at(percept)[c]) for percept, c in taken)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"episodes": 1500},
+        {"episodes": 1500, "algorithm": "sarsa", "alpha_decay": 1e-4},
+        {"episodes": None, "steps": 6000},
+    ],
+)
+@pytest.mark.usefixtures("interpreted")
+def test_replayed_episodes_change_nothing(settings, monkeypatch):
+    graph, replayed, replay = state_graph("tmaze:symbols=3", "gated"), [], playing.replay
+
+    def counting(*arguments):
+        replayed.append(replay(*arguments))
+        return replayed[-1]
+
+    monkeypatch.setattr(playing, "replay", counting)
+    run, _ = compare(graph, {"alpha": 0.5, **settings})
+    assert sum(episodes for episodes, _ in replayed) > 200
+    monkeypatch.setattr(playing, "replay", lambda *arguments: (0, 0))
+    walked = train(graph, run.learner, agents=2, seed=SEED, threads=1)
+    assert walked.steps == run.steps
+    for measure, curve in walked.curves.mean.items():
+        np.testing.assert_array_equal(run.curves.mean[measure], curve)
+
+
+@pytest.mark.usefixtures("compiled")
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_a_graph_left_factored_gives_the_same_life(graph, monkeypatch):
+    monkeypatch.setattr(packing, "_FLAT_TRANSITIONS", 0)
+    compare(GRAPHS[graph], {"temperature": 0.01})

@@ -56,21 +56,20 @@ def rank(
 @helper
 def survey(
     table: Table, traces: Traces | None, look: Lookahead | None, filters: Filters | None, row: Any
-) -> tuple[float, bool]:
-    """A percept's highest value, and whether its leader is sure to be drawn."""
+) -> tuple[float, float]:
+    """A percept's highest value, and a bound on the next highest. It brings the leader up to date."""
     if look is None:
         top = stored(table, traces, row["leader"])
-        if top > row["floor"]:
-            return top, True
+        if top > row["rival"]:
+            return top, row["rival"]
     leader, top, second = rank(table, traces, look, filters, row)
-    floor = second + table.agent[0]["margin"]
-    # The floor lasts only if nothing but a choice made here can raise the runner-up.
+    # The bound lasts only if nothing but a choice made here can raise another entry.
     lasting = look is None and filters is None
     if traces is not None and lasting:
         for entry in range(np.uint64(row["first"]), np.uint64(row["last"])):
             lasting &= (np.uint64(entry) == leader) | (traces.weight[entry] == 0)
-    row["leader"], row["floor"] = leader, floor if lasting else math.inf
-    return top, top > floor
+    row["leader"], row["rival"] = leader, second if lasting else math.inf
+    return top, second
 
 
 @helper
@@ -81,21 +80,29 @@ def choose(
     filters: Filters | None,
     row: Any,
     top: float,
-    sure: bool,
+    lead: float,
     counter: Any,
 ) -> Any:
-    """The entry drawn at a percept just surveyed: uniformly with chance ε, else by softmax."""
-    agent = table.agent[0]
-    if sure and agent["epsilon"] == 0:
-        return np.uint64(row["leader"])
+    """The entry drawn at a percept just surveyed: uniformly with chance ε, else by softmax.
+
+    `lead` is no more than the leader's lead. Neither shortcut changes what is drawn.
+    """
+    agent, leader = table.agent[0], np.uint64(row["leader"])
+    if lead > agent["sure_lead"]:
+        return leader
+    agent["events"] += 1
+    first, count = np.uint64(row["first"]), np.uint64(row["last"] - row["first"])
     draw, coldness, margin = uniform(counter), agent["coldness"], agent["margin"]
     if draw < agent["epsilon"]:
         draw, coldness, margin = draw / agent["epsilon"], 0.0, _ANY_GAP
-    elif sure:
-        return np.uint64(row["leader"])
+    elif lead > margin:
+        return leader
     else:
         draw = (draw - agent["epsilon"]) / (1 - agent["epsilon"])
-    first, count, total = np.uint64(row["first"]), np.uint64(row["last"] - row["first"]), 0.0
+        # The others' chances lie at the two ends, and exp(-x) < 1 / (1 + x / 16) ** 16.
+        if min(draw, 1 - draw) * (1 + lead * coldness / 16) ** 16 > count:
+            return leader
+    total = 0.0
     for choice in range(count):
         gap = top - _offered(table, traces, look, filters, first + np.uint64(choice))
         if gap <= margin:
@@ -104,4 +111,4 @@ def choose(
     passed, mark = np.uint64(0), draw * total
     for choice in range(count):
         passed += np.uint64(table.odds[choice] <= mark)
-    return first + passed if passed < count else np.uint64(row["leader"])
+    return first + passed if passed < count else leader

@@ -20,54 +20,63 @@ def _record(**fields: str) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-STATE = _record(percept="u4", first_row="u4", first_successor="u8")
-OUTCOME = _record(gain="f8", reward="f8", discount="f8", writes="f8", link="u4", column="u4")
-# While the leader's value is above `floor`, no other action has any chance of being drawn.
-PERCEPT = _record(floor="f8", leader="u4", first="u4", last="u4")
+PLACE = _record(percept="u4", first_row="u4", state="u4", first_successor="u4")
+OUTCOME = _record(gain="f8", reward="f8", discount="f8", link="u4", kind="u4")
+# No entry but the leader is worth more than `rival`, so the percept is seldom read in full.
+PERCEPT = _record(rival="f8", leader="u4", first="u4", last="u4")
+REPLAY = _record(events="i8", length="i8", gain="f8", reward="f8", earned="f8")
 FADE = _record(error="f8", scale="f8", count="u8")
 STOP = _record(length="i8", bucket="i8", checkpoint="i8", snapshot="i8", records="i8")
 AGENT = _record(
     counter="u8",
-    state="u8",
+    start_counter="u8",  # a stream apart, so that a start never waits for the episode before it
+    place="u8",
+    outcome="u8",  # of the last step
     entry="u8",
     episode="i8",
-    length="i8",  # of the episode so far, as are the next four
+    start="u8",
+    events="i8",  # draws of actions and changes of values so far
+    length="i8",  # of the episode so far, as are the next three
     weight="f8",
     gain="f8",
     reward="f8",
+    earned="f8",  # undiscounted, and only since the last pause
     surprise="f8",
     alpha="f8",
     epsilon="f8",
     coldness="f8",  # 1 / temperature
     margin="f8",  # an action this far behind the best is never drawn
+    sure_lead="f8",  # the margin, or with epsilon infinity
     open="u8",  # a bit for each feature that memory may store
-    log_room="i8",
-    logging="i8",
-    logged="i8",
 )
 
 # Columns of the totals. Labels come next, and then two for each filter.
-UNLABELLED, EPISODES, MOVES, RETURN, TASK_RETURN, STEPS, WRITES, CUT, REWARD, FIRST_LABEL = range(
-    10
-)
+EPISODES, MOVES, RETURN, TASK_RETURN, STEPS, WRITES, CUT, REWARD, FIRST_LABEL = range(9)
 
 
 class World(NamedTuple):
-    """The state graph, packed so that a step touches few cache lines."""
+    """The state graph, packed for walking. A place is a record of a state.
+
+    A small graph is flat: each state has its own outcomes, and outcome `i` leads to place `i`.
+    That shortens the chain of loads on which each step waits. Otherwise places are states, and
+    are found through `successor`, as in `GraphArrays`.
+    """
 
     starts: Lottery
-    start_state: Indices
-    states: Records  # STATE
+    start_place: Indices
+    places: Records  # PLACE
+    first_outcome: Ints
     chances: Lottery
-    outcomes: Records  # OUTCOME
+    outcomes: Records  # OUTCOME; its kind is 2 * (label + 1), plus 1 if it writes to memory
     successor: Indices
+    flat: bool
     composed: bool
 
 
 class Rule(NamedTuple):
     """The learner's settings."""
 
-    on_policy: bool  # bootstrap from the action taken next
+    on_policy: tuple[bool, ...]  # empty if not, so that its type tells the compiler
     peng: bool
     watkins: bool
     replacing: bool
@@ -90,7 +99,11 @@ class Table(NamedTuple):
     values: Floats
     percepts: Records  # PERCEPT
     odds: Floats  # the running total of the softmax's weights at the last draw
+    tally: Ints  # of each kind of outcome in the current bucket
     totals: Floats  # of the current bucket
+    replays: Records  # REPLAY for each start
+    replay_tally: Ints  # (starts, kinds)
+    history: Floats  # (columns, buckets) totals
 
 
 class Traces(NamedTuple):
@@ -133,7 +146,7 @@ class Filters(NamedTuple):
 class Output(NamedTuple):
     """What a block of agents leaves behind. Only the first few have curves, tables and logs."""
 
-    moments: Floats  # (buckets, 3, columns) sums of x, of x * x, and of x * its base
+    moments: Floats  # (3, columns, buckets) sums of x, of x * x, and of x * its base
     base: Indices  # (columns,) the column that each is divided by
     late: Floats  # (agents, columns)
     first_late: int  # bucket
@@ -142,9 +155,9 @@ class Output(NamedTuple):
     policy_span: Ints  # (agents, checkpoints, 2) into policy_entry
     policy_entry: Indices
     final_choices: NDArray[np.int32]  # (some agents, percepts)
-    curves: NDArray[np.float32]  # (some agents, buckets, columns)
+    curves: NDArray[np.float32]  # (some agents, columns, buckets)
     snapshots: NDArray[np.float32]  # (some agents, times, table size)
-    log: Ints  # (some agents, room, 4) episode, state, choice, outcome
+    log: Ints  # (some agents, room, 3) episode, state, outcome of the World
     signals: Ints  # buckets finished, and whether to give up
 
 
@@ -154,4 +167,3 @@ class Walk(NamedTuple):
     queue: Indices
     seen: Bools
     chosen: Ints  # for each percept its greedy entry, or -1
-    first_outcome: Ints

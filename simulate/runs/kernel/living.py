@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from simulate.runs.kernel.choosing import rank, worth
 from simulate.runs.kernel.layout import (
+    FIRST_LABEL,
+    MOVES,
     STEPS,
+    WRITES,
     Critic,
     Filters,
     Lookahead,
@@ -22,14 +25,15 @@ from simulate.runs.kernel.layout import (
     World,
 )
 from simulate.runs.kernel.learning import settle
-from simulate.runs.kernel.lottery import STRIDE, pick, uniform
-from simulate.runs.kernel.playing import UNDECIDED, play, set_rates, switch_filters
+from simulate.runs.kernel.lottery import STRIDE, uniform
+from simulate.runs.kernel.playing import begin_episode, follow, play, set_rates, switch_filters
 from statediag.support.kernels import Kernel, helper
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 FINISHED_BUCKETS, GIVE_UP = range(2)  # the signals
+_HALF_PERIOD = np.uint64(2**63)
 _STEPS_BETWEEN_SIGNALS = 100_000
 
 
@@ -45,6 +49,7 @@ class _BorrowingKernel(Kernel[P, R]):
 
 @helper
 def _be_born(world: World, rule: Rule, table: Table, critic: Critic | None, counter: Any) -> None:
+    table.agent[0]["start_counter"] = counter + _HALF_PERIOD
     for cell in range(len(table.values)):
         counter += STRIDE
         start = rule.q0
@@ -52,34 +57,47 @@ def _be_born(world: World, rule: Rule, table: Table, critic: Critic | None, coun
             start = rule.q0 if cell >= critic.first_cell else 0.0
         table.values[cell] = start + rule.noise * uniform(counter)
     for percept in range(len(table.percepts)):
-        table.percepts[percept]["floor"] = math.inf
+        table.percepts[percept]["rival"] = math.inf
     agent = table.agent[0]
-    agent["counter"] = counter + STRIDE
-    agent["state"] = world.start_state[pick(world.starts, np.uint64(0), agent["counter"])]
-    agent["entry"], agent["episode"], agent["length"] = UNDECIDED, 0, 0
-    agent["weight"], agent["gain"], agent["reward"], agent["surprise"] = 1.0, 0.0, 0.0, 0.0
-    agent["log_room"], agent["logging"], agent["logged"] = 0, 0, 0
+    agent["counter"], agent["episode"], agent["surprise"] = counter, 0, 0.0
+    agent["events"] += 1  # so that no episode of the last life is replayed
     set_rates(rule, agent)
+    begin_episode(world, agent)
 
 
 @helper
-def _close_bucket(table: Table, out: Output, index: int, bucket: int) -> None:
-    totals = table.totals
+def _close_bucket(world: World, table: Table, bucket: int) -> None:
+    totals, tally, writes = table.totals, table.tally, 0
+    for label in range(len(tally) // 2):
+        if label:
+            totals[FIRST_LABEL + label - 1] = tally[2 * label] + tally[2 * label + 1]
+        writes += tally[2 * label + 1]
+        tally[2 * label], tally[2 * label + 1] = 0, 0
+    totals[WRITES], totals[MOVES] = writes, totals[STEPS] - (0 if world.composed else writes)
     for column in range(len(totals)):
-        total = totals[column]
-        out.moments[bucket, 0, column] += total
-        out.moments[bucket, 1, column] += total * total
-        out.moments[bucket, 2, column] += total * totals[out.base[column]]
-    out.steps[index] += int(totals[STEPS])
-    if bucket >= out.first_late:
-        for column in range(len(totals)):
-            out.late[index, column] += totals[column]
-    if index < len(out.curves):
-        for column in range(len(totals)):
-            out.curves[index, bucket, column] = totals[column]
-    for column in range(len(totals)):
-        totals[column] = 0.0
-    out.signals[FINISHED_BUCKETS] += 1
+        table.history[column, bucket], totals[column] = totals[column], 0.0
+
+
+@helper
+def _add_history(table: Table, out: Output, index: int) -> None:
+    for column in range(len(table.totals)):
+        own, base = table.history[column], table.history[out.base[column]]
+        total, squares, products = (
+            out.moments[0, column],
+            out.moments[1, column],
+            out.moments[2, column],
+        )
+        for bucket in range(len(own)):
+            total[bucket] += own[bucket]
+            squares[bucket] += own[bucket] * own[bucket]
+            products[bucket] += own[bucket] * base[bucket]
+        late = 0.0
+        for value in own[out.first_late :]:
+            late += value
+        out.late[index, column] = late
+        if index < len(out.curves):
+            for bucket in range(len(own)):
+                out.curves[index, column, bucket] = own[bucket]
 
 
 @helper
@@ -95,25 +113,31 @@ def _write_policy(
 ) -> int:
     """Append the greedy entries of the percepts that they reach, breadth first."""
     reached, done = 0, 0
-    for start in world.start_state:
-        if not walk.seen[start]:
-            walk.seen[start], walk.queue[reached], reached = True, start, reached + 1
+    for start in world.start_place:
+        reached = _visit(world, walk, start, reached)
     while done < reached:
-        here, done = world.states[walk.queue[done]], done + 1
+        here, done = world.places[walk.queue[done]], done + 1
         row = table.percepts[here["percept"]]
         if walk.chosen[here["percept"]] < 0:
             leader = rank(table, traces, look, filters, row)[0]
             walk.chosen[here["percept"]], entries[end], end = leader, leader, end + 1
         taken = walk.chosen[here["percept"]] - row["first"] + here["first_row"]
-        for outcome in range(walk.first_outcome[taken], walk.first_outcome[taken + 1]):
-            link = world.outcomes[outcome]["link"]
-            state = world.successor[here["first_successor"] + link]
-            if link and not walk.seen[state]:
-                walk.seen[state], walk.queue[reached], reached = True, state, reached + 1
+        for outcome in range(world.first_outcome[taken], world.first_outcome[taken + 1]):
+            if world.outcomes[outcome]["link"]:
+                reached = _visit(world, walk, follow(world, here, outcome), reached)
     for position in range(reached):
-        state = walk.queue[position]
-        walk.seen[state], walk.chosen[world.states[state]["percept"]] = False, -1
+        here = world.places[walk.queue[position]]
+        walk.seen[here["state"]], walk.chosen[here["percept"]] = False, -1
     return end
+
+
+@helper
+def _visit(world: World, walk: Walk, place: Any, reached: int) -> int:
+    state = world.places[place]["state"]
+    if walk.seen[state]:
+        return reached
+    walk.seen[state], walk.queue[reached] = True, place
+    return reached + 1
 
 
 @helper
@@ -155,19 +179,27 @@ def live(
             for feature in range(len(filters.accumulator)):
                 filters.accumulator[feature] = filters.initial[index, feature]
         switch_filters(filters, agent)
-        log = out.log[min(index, len(out.log) - 1)]  # the last is a spare that stays empty
+        logs, logged = False, 0
         for position in range(len(stops)):
             stop = stops[position]
             left = int(stop["length"])
             while left:
                 if out.signals[GIVE_UP]:
                     return
-                left = play(
-                    world, rule, table, traces, critic, look, filters, log, left,
-                    _STEPS_BETWEEN_SIGNALS,
-                )  # fmt: skip
+                # A log starts with an episode, and is written between single steps.
+                watched = logs and logged < out.log.shape[1]
+                written = watched and (logged > 0 or agent["length"] == 0)
+                if written:
+                    out.log[index, logged, 0] = agent["episode"]
+                    out.log[index, logged, 1] = world.places[agent["place"]]["state"]
+                most = 1 if watched else _STEPS_BETWEEN_SIGNALS
+                left = play(world, rule, table, traces, critic, look, filters, left, most)
+                if written:
+                    out.log[index, logged, 2], logged = agent["outcome"], logged + 1
             if stop["bucket"] >= 0:
-                _close_bucket(table, out, index, stop["bucket"])
+                out.steps[index] += int(table.totals[STEPS])
+                out.signals[FINISHED_BUCKETS] += 1
+                _close_bucket(world, table, stop["bucket"])
             if stop["checkpoint"] >= 0:
                 end = _write_policy(
                     world, table, traces, look, filters, walk, out.policy_entry, used
@@ -178,8 +210,8 @@ def live(
                     out.snapshots[index, stop["snapshot"], entry] = worth(
                         table, traces, look, entry
                     )
-            if stop["records"] and index < len(out.log) - 1:
-                agent["log_room"] = len(log)
+            logs = logs or (stop["records"] != 0 and index < len(out.log))
+        _add_history(table, out, index)
         settle(table, traces, 0.0)
         if index < len(out.final_choices):
             for percept in range(len(table.percepts)):

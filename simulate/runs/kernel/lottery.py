@@ -14,8 +14,8 @@ STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX, _SECOND_MIX = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 ONE = np.uint64(1)  # unsigned indices spare numba its test for negative ones
 
-_CELLS_PER_OUTCOME = 32
-_CACHED_CELLS = 1 << 17
+_CELLS_PER_OUTCOME = 8
+_CACHED_CELLS = 1 << 16
 
 
 @helper

@@ -1,5 +1,6 @@
 """Episodes: acting, learning and counting, step by step."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,10 @@ from simulate.runs.kernel.choosing import choose, stored, survey, worth
 from simulate.runs.kernel.layout import (
     CUT,
     EPISODES,
-    MOVES,
     RETURN,
     REWARD,
     STEPS,
     TASK_RETURN,
-    WRITES,
     Critic,
     Filters,
     Lookahead,
@@ -24,7 +23,7 @@ from simulate.runs.kernel.layout import (
 )
 from simulate.runs.kernel.learning import learn, settle
 from simulate.runs.kernel.lottery import ONE, STRIDE, pick
-from statediag.support.arrays import Ints
+from simulate.runs.kernel.replaying import keep, replay, watch
 from statediag.support.kernels import helper
 
 UNDECIDED = np.uint64(2**63)  # in place of an entry
@@ -39,6 +38,7 @@ def set_rates(rule: Rule, agent: Any) -> None:
     cooling = 1 + rule.exploration_decay * agent["episode"]
     temperature = rule.temperature / cooling
     agent["epsilon"], agent["margin"] = rule.epsilon / cooling, _REACH * temperature
+    agent["sure_lead"] = math.inf if rule.epsilon else agent["margin"]
     agent["coldness"] = 1 / temperature if temperature > _COLDEST else 0.0
 
 
@@ -69,18 +69,100 @@ def _end_episode(rule: Rule, table: Table, traces: Traces | None, filters: Filte
             table.totals[column + features] += filters.accumulator[feature]
     agent["episode"] += 1
     switch_filters(filters, agent)
+    _decay_rates(rule, agent)
+
+
+@helper
+def _decay_rates(rule: Rule, agent: Any) -> None:
     if rule.alpha_decay + rule.exploration_decay > 0:
         set_rates(rule, agent)
 
 
 @helper
-def _write_down(agent: Any, log: Ints, length: int, state: Any, choice: Any, outcome: Any) -> None:
-    agent["logging"] |= length == 0  # a log begins with an episode
-    if agent["logging"]:
-        line = log[agent["logged"]]
-        line[0], line[1], line[2], line[3] = agent["episode"], state, choice, outcome
-        agent["logged"] += 1
-        agent["log_room"] -= 1
+def follow(world: World, here: Any, outcome: Any) -> Any:
+    """The place that an outcome leads to from here, unless it ends the episode."""
+    if world.flat:
+        return np.uint64(outcome)
+    return np.uint64(world.successor[here["first_successor"] + world.outcomes[outcome]["link"]])
+
+
+@helper
+def begin_episode(world: World, agent: Any) -> None:
+    """Draw a start."""
+    agent["start_counter"] += STRIDE
+    agent["start"] = pick(world.starts, np.uint64(0), agent["start_counter"])
+    agent["place"] = world.start_place[agent["start"]]
+    agent["entry"], agent["length"] = UNDECIDED, 0
+    agent["weight"], agent["gain"], agent["reward"] = 1.0, 0.0, 0.0
+
+
+@helper
+def _take_steps(
+    world: World,
+    rule: Rule,
+    table: Table,
+    traces: Traces | None,
+    critic: Critic | None,
+    look: Lookahead | None,
+    filters: Filters | None,
+    most: int,
+) -> tuple[int, bool]:
+    """Act and learn for at most so many steps. Return how many, and whether the episode ended.
+
+    This is the hot loop, so what changes at every step is held in local variables.
+    """
+    agent, left, earned, top = table.agent[0], most, 0.0, 0.0
+    counter, place, entry = agent["counter"], agent["place"], agent["entry"]
+    weight, gain, reward = agent["weight"], agent["gain"], agent["reward"]
+    while True:
+        here = world.places[place]
+        row = table.percepts[here["percept"]]
+        if not rule.on_policy or entry == UNDECIDED:
+            top, rival = survey(table, traces, look, filters, row)
+            lead = top - rival if critic is None else 0.0  # an actor needs all the odds
+            counter += STRIDE
+            entry = choose(table, traces, look, filters, row, top, lead, counter)
+        counter += STRIDE
+        which = pick(world.chances, here["first_row"] + entry - row["first"], counter)
+        outcome = world.outcomes[which]
+        table.tally[outcome["kind"]] += 1
+        gain, reward = gain + weight * outcome["gain"], reward + weight * outcome["reward"]
+        earned, weight, left = earned + outcome["gain"], weight * outcome["discount"], left - 1
+
+        target, upcoming, ended = outcome["gain"], UNDECIDED, outcome["link"] == 0
+        if not ended:
+            place = follow(world, here, which)
+            percept = world.places[place]["percept"]
+            if critic is not None:
+                ahead = stored(table, traces, critic.first_cell + percept)
+            else:
+                seen = table.percepts[percept]
+                ahead, rival = survey(table, traces, look, filters, seen)
+                if rule.on_policy:
+                    counter += STRIDE
+                    lead = ahead - rival
+                    upcoming = choose(table, traces, look, filters, seen, ahead, lead, counter)
+                    ahead = worth(table, traces, look, upcoming)
+            target += outcome["discount"] * ahead
+        error = learn(
+            rule, table, traces, critic, look, here["percept"], entry, top, target,
+            outcome["discount"],
+        )  # fmt: skip
+        if filters is not None:
+            agent["surprise"] += error
+        entry = upcoming
+        if ended or not left:
+            break
+    agent["counter"], agent["place"], agent["entry"], agent["outcome"] = (
+        counter,
+        place,
+        entry,
+        which,
+    )
+    agent["weight"], agent["gain"], agent["reward"] = weight, gain, reward
+    agent["length"] += most - left
+    agent["earned"] = earned
+    return most - left, ended
 
 
 @helper
@@ -92,78 +174,37 @@ def play(
     critic: Critic | None,
     look: Lookahead | None,
     filters: Filters | None,
-    log: Ints,
     left: int,
     most_steps: int,
 ) -> int:
-    """Live for `left` more episodes (or steps), pausing after `most_steps`. Return what is left.
-
-    This is the hot loop, so what changes at every step is held in local variables.
-    """
-    agent, totals = table.agent[0], table.totals
-    counter, state, entry = agent["counter"], agent["state"], agent["entry"]
-    length, weight, gain, reward = agent["length"], agent["weight"], agent["gain"], agent["reward"]
-    steps, writes, earned, episode = 0, 0.0, 0.0, agent["episode"]
-    top, sure, surveyed = 0.0, False, False
+    """Live for `left` more episodes (or steps), pausing after `most_steps`. Return what is left."""
+    agent, totals, steps, episodes = table.agent[0], table.totals, 0, 0
     most_steps = min(most_steps, left) if rule.counts_steps else most_steps
-    last_episode = -1 if rule.counts_steps else episode + left
-    while steps < most_steps:
-        here = world.states[state]
-        row = table.percepts[here["percept"]]
-        if entry == UNDECIDED:
-            if not surveyed:
-                top, sure = survey(table, traces, look, filters, row)
-            counter += STRIDE
-            entry = choose(table, traces, look, filters, row, top, sure and critic is None, counter)
-        counter += STRIDE
-        which = pick(world.chances, here["first_row"] + entry - row["first"], counter)
-        outcome = world.outcomes[which]
-        if agent["log_room"]:
-            _write_down(agent, log, length, state, entry - row["first"], which)
-        steps, length = steps + 1, length + 1
-        gain, reward = gain + weight * outcome["gain"], reward + weight * outcome["reward"]
-        writes, earned = writes + outcome["writes"], earned + outcome["gain"]
-        weight *= outcome["discount"]
-        totals[outcome["column"]] += 1
-
-        ahead, upcoming, next_top, goes_on = 0.0, UNDECIDED, 0.0, outcome["link"] != 0
-        if goes_on:
-            state = np.uint64(world.successor[here["first_successor"] + outcome["link"]])
-            percept = world.states[state]["percept"]
-            if critic is not None:
-                ahead = stored(table, traces, critic.first_cell + percept)
-            else:
-                row = table.percepts[percept]
-                next_top, sure = survey(table, traces, look, filters, row)
-                ahead, surveyed = next_top, traces is None and percept != here["percept"]
-                if rule.on_policy:
-                    counter += STRIDE
-                    upcoming = choose(table, traces, look, filters, row, next_top, sure, counter)
-                    ahead = worth(table, traces, look, upcoming)
-        target, discount = outcome["gain"] + outcome["discount"] * ahead, outcome["discount"]
-        error = learn(
-            rule, table, traces, critic, look, here["percept"], entry, top, target, discount
-        )
-        if filters is not None:
-            agent["surprise"] += error
-        entry, top = upcoming, next_top
-
-        if not goes_on or length == rule.max_steps:
-            totals[RETURN] += gain
-            totals[TASK_RETURN] += reward
-            if goes_on:
+    repeats = traces is None and filters is None and not world.chances.cells
+    while steps < most_steps and episodes < left:
+        watched, events = repeats and agent["length"] == 0, agent["events"]
+        if watched and table.replays[agent["start"]]["events"] == events:
+            replayed, taken = replay(world, table, left - episodes, most_steps - steps)
+            episodes, steps = episodes + replayed, steps + taken
+            if replayed:
+                _decay_rates(rule, agent)
+                continue
+        if watched:
+            watch(table)
+        most = min(most_steps - steps, rule.max_steps - agent["length"])
+        taken, ended = _take_steps(world, rule, table, traces, critic, look, filters, most)
+        if watched and ended and events == agent["events"]:
+            keep(table)
+        steps += taken
+        totals[REWARD] += agent["earned"]
+        if ended or agent["length"] == rule.max_steps:
+            episodes += 1
+            totals[RETURN] += agent["gain"]
+            totals[TASK_RETURN] += agent["reward"]
+            if not ended:
                 totals[CUT] += 1
             _end_episode(rule, table, traces, filters)
-            counter += STRIDE
-            state = np.uint64(world.start_state[pick(world.starts, np.uint64(0), counter)])
-            entry, surveyed, length, weight, gain, reward = UNDECIDED, False, 0, 1.0, 0.0, 0.0
-            if agent["episode"] == last_episode:
-                break
-    agent["counter"], agent["state"], agent["entry"] = counter, state, entry
-    agent["length"], agent["weight"], agent["gain"], agent["reward"] = length, weight, gain, reward
-    totals[EPISODES] += agent["episode"] - episode
+            begin_episode(world, agent)
+    totals[EPISODES] += episodes
     totals[STEPS] += steps
-    totals[WRITES] += writes
-    totals[MOVES] += steps if world.composed else steps - writes
-    totals[REWARD] += earned
-    return left - (steps if rule.counts_steps else int(agent["episode"] - episode))
+    return left - (steps if rule.counts_steps else episodes)

@@ -1,0 +1,1 @@
+"""The interactive diagram: an offline page, and the same view in Jupyter."""

@@ -1,0 +1,82 @@
+"""The overlays that a page can switch on and off."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statediag.analysis.aliasing import aliasing
+from statediag.drawing.explorer.excerpt import Excerpt
+from statediag.drawing.overlay import Overlay, overlay_of
+from statediag.drawing.view import View
+from statediag.drawing.wording import printable
+from statediag.graph.graph import StateGraph
+from statediag.learner import Learner
+from statediag.support.errors import InputError
+
+MOST_SEARCHED_STATES = 20_000
+
+_TITLES = {
+    "unaliased": "Unaliased trajectories",
+    "best": "Best policy",
+    "reasons": "The prediction's reasons",
+    "policy": "Your policy",
+}
+
+
+class Layer(NamedTuple):
+    """An overlay, and whether the page opens with it."""
+
+    name: str
+    overlay: Overlay
+    on: bool
+
+
+def layers_of(view: View, learner: Learner | None) -> list[Layer]:
+    """The view's own overlay and the standard ones, with the reasons for `learner`."""
+    graph, own = view.graph, view.overlay
+    names = [name for name in _TITLES if name != "policy" or own.name == name]
+    return [
+        Layer(name, own, True)
+        if name == own.name
+        else Layer(name, _overlay(graph, name, learner), False)
+        for name in names
+    ]
+
+
+def _overlay(graph: StateGraph, name: str, learner: Learner | None) -> Overlay:
+    if name != "unaliased" and graph.states > MOST_SEARCHED_STATES:
+        return Overlay(notes=(f"Slow on a graph this large. Ask for it with --show {name}.",))
+    if name != "reasons":
+        return overlay_of(graph, name)
+    from statediag.prediction.predict import predict
+
+    try:
+        return overlay_of(graph, predict(graph, learner=learner))
+    except InputError as refusal:  # the rest of the page is still worth having
+        return Overlay(notes=(str(refusal),))
+
+
+def layer_contents(layer: Layer, excerpt: Excerpt) -> dict[str, Any]:
+    """A layer as the script reads it."""
+    overlay = layer.overlay
+    return {
+        "name": layer.name,
+        "title": _TITLES[layer.name],
+        "on": layer.on,
+        "note": printable(" ".join(overlay.notes)),
+        "pairs": excerpt.pairs(overlay.states, overlay.choices),
+        "remarks": [
+            {"text": printable(remark.text), "states": excerpt.numbered(remark.states)}
+            for remark in overlay.remarks
+        ],
+    }
+
+
+def interfering_pairs(excerpt: Excerpt) -> list[int]:
+    """The pairs that are memory actions from one aliased group to another."""
+    graph = excerpt.graph
+    hops, first_entry = aliasing(graph).interference, graph.arrays.first_entry
+    states, choices = graph.pairs(excerpt.states)
+    entries = first_entry[graph.arrays.percept[states]] + choices
+    found = np.isin(entries, first_entry[hops.source] + hops.choice)
+    return excerpt.pairs(states[found], choices[found])

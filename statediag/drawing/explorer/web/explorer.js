@@ -1,0 +1,194 @@
+// The whole view: its parts, what is selected, and how a change reaches the parts.
+
+import { button, fill, html, menu, refill } from "./dom.js";
+import { Episode } from "./episode.js";
+import { details } from "./inspector.js";
+import { layerSwitches } from "./layers.js";
+import { legend } from "./legend.js";
+import { paintMarks, paintRings } from "./marks.js";
+import { counted } from "./numbers.js";
+import { Panel } from "./panel.js";
+import { Run } from "./run.js";
+import { saveStage } from "./saving.js";
+import { Search } from "./search.js";
+import { atCard, atState, Stage } from "./stage.js";
+import { Tabs } from "./tabs.js";
+import { Theme } from "./theme.js";
+import { Timeline } from "./timeline.js";
+
+const VIEW_TITLES = {
+  states: "States",
+  folded: "Folded",
+  merged: "Merged",
+  agent: "Agent's view",
+  trajectories: "Trajectories",
+  neighbourhood: "Neighbourhood",
+};
+
+export class Explorer {
+  constructor(host, contents) {
+    this.panels = contents.panels.map((panel) => new Panel(panel));
+    this.legend = legend(contents.key);
+    const opening = this.panels.flatMap(({ layers }) => layers.filter(({ on }) => on));
+    this.layers = new Set(["aliasing", "traffic", ...opening.map(({ name }) => name)]);
+    const trained = this.panels.find((panel) => panel.run);
+    this.run = trained && new Run(this, trained);
+    this.timeline = this.run && new Timeline(this.run);
+    this.episode = new Episode(this);
+    this.stage = new Stage(this, { inNotebook: !host.matches(".whole-page") });
+    this.search = new Search(this);
+    this.theme = new Theme(host);
+    const panes = { Layers: layerSwitches(this), Episode: this.episode.element };
+    this.tabs = new Tabs({ ...(this.run && { Run: this.run.element }), ...panes }, () =>
+      this.followEpisode(),
+    );
+    this.element = this.assemble();
+    this.arrange();
+    for (const part of [this.episode, this.run, this.timeline]) part?.show();
+    this.tabs.open(this.tabs.names[0]);
+  }
+
+  assemble() {
+    const { panels, search, stage, tabs } = this;
+    const title = panels.map((panel) => panel.title).join(" and ");
+    const roots = panels.flatMap(({ scenes }) => scenes.filter(({ parent }) => parent === null));
+    const views = [...new Map(roots.map(({ name }) => [name, VIEW_TITLES[name] ?? name]))];
+    this.notes = html("p.notes.quiet");
+    this.inspector = html("section.inspector", { "aria-label": "Details", "aria-live": "polite" });
+    const keydown = (event) => {
+      if (event.key !== "/" || event.target === search.box) return;
+      event.preventDefault();
+      search.box.focus();
+    };
+    return html(
+      "div.explorer",
+      { keydown },
+      html(
+        "header",
+        {},
+        html("h1", { title }, title),
+        views.length > 1 && menu("View", views, views[0][0], (name) => this.showView(name)),
+        search.element,
+        button("Save SVG", () => saveStage(stage, title)),
+        this.theme.element,
+      ),
+      html("main", {}, stage.element, this.notes, this.timeline?.element),
+      html("aside", {}, tabs.row, tabs.pane, this.inspector),
+    );
+  }
+
+  /** Lay the panels out again, after a change of scene. */
+  arrange() {
+    const { panel, state } = this.selected ?? {};
+    this.selected = state === undefined ? null : atState(panel, state);
+    this.pointed = null;
+    this.stage.arrange();
+    const notes = this.panels.flatMap(({ scene, model }) => {
+      const held = `This page holds ${counted(model.all.length, "state")} in detail.`;
+      return model.all.length < model.totalStates ? [...scene.notes, held] : scene.notes;
+    });
+    fill(this.notes, [...new Set(notes)].join(" "));
+  }
+
+  showView(name) {
+    for (const panel of this.panels) {
+      panel.show(
+        Math.max(
+          0,
+          panel.scenes.findIndex((scene) => scene.name === name),
+        ),
+      );
+    }
+    this.arrange();
+    this.repaint();
+  }
+
+  /** A click or Enter: open the card if it is a stack that can open, or else select it. */
+  choose(target) {
+    const opening = target?.card && target.panel.opening(target.card);
+    if (!opening) return this.select(target, { reveal: false });
+    const { panel } = target;
+    panel.show(opening);
+    this.arrange();
+    const fresh = panel.cards.filter((card) => card.fresh);
+    this.selected = atCard(panel, fresh[0]);
+    this.stage.camera.reveal(panel.around(fresh));
+    this.repaint();
+  }
+
+  foldUp() {
+    for (const panel of this.panels) panel.show(panel.scene.parent ?? panel.index);
+    this.arrange();
+    this.repaint();
+    this.stage.frame.focus();
+  }
+
+  point(target) {
+    if (target?.card === this.pointed?.card) return;
+    this.pointed = target;
+    this.inspect();
+  }
+
+  select(target, { reveal = true } = {}) {
+    Object.assign(this, { selected: target, pointed: null });
+    if (reveal && target?.card) this.stage.camera.reveal(target.panel.around([target.card]));
+    this.inspect();
+    this.inspector.scrollTop = 0;
+  }
+
+  stepFrom(panel, state) {
+    this.episode.begin(panel, state);
+    this.episode.show();
+    this.select(null);
+    this.tabs.open("Episode");
+    this.episode.element.querySelector("[data-home]").focus();
+  }
+
+  /** The episode, while the picture should show it. */
+  get walk() {
+    return this.tabs.current === "Episode" && !this.episode.blind ? this.episode : null;
+  }
+
+  followEpisode() {
+    const { panel, state } = this.walk ?? {};
+    const card = panel?.cardOf(state);
+    if (card) this.stage.camera.reveal(panel.around([card]));
+    this.repaint();
+  }
+
+  repaint() {
+    const shown = { layers: this.layers, run: this.run, episode: this.walk };
+    for (const panel of this.panels) paintMarks(panel, shown);
+    this.inspect();
+  }
+
+  inspect() {
+    const target = this.pointed ?? this.selected;
+    refill(this.inspector, target ? details(this, target) : this.legend);
+    this.highlight();
+  }
+
+  highlight() {
+    const target = this.pointed ?? this.selected;
+    for (const panel of this.panels) {
+      const { card, state } = target?.panel === panel ? target : {};
+      const { model } = panel;
+      const states = state === undefined ? (card?.states ?? []) : [state];
+      const percepts = new Set(states.map((each) => model.states.percept[each]));
+      const twins = [...percepts].flatMap((percept) => model.sharing.get(percept));
+      const found = this.search.found.filter((each) => each.panel === panel);
+      paintRings(panel, {
+        pointed: card ? [card] : [],
+        here: this.walk?.panel === panel ? panel.cardsOf([this.walk.state]) : [],
+        twin: panel.cardsOf(twins).filter((other) => other !== card),
+        found: panel.cardsOf(found.map((each) => each.state)),
+      });
+    }
+  }
+
+  close() {
+    this.timeline?.stop();
+    this.theme.observer.disconnect();
+    this.stage.camera.observer.disconnect();
+  }
+}

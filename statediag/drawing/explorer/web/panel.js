@@ -1,0 +1,114 @@
+// One graph's picture: which scene it shows, and where each state and transition lies in it.
+
+import { picture, shape } from "./dom.js";
+import { END, Model } from "./model.js";
+import { addTo } from "./numbers.js";
+
+export class Panel {
+  constructor(contents) {
+    Object.assign(this, contents);
+    this.model = new Model(contents.model);
+    this.interference = new Set(contents.interference);
+    for (const layer of this.layers) layer.pairs = new Set(layer.pairs);
+    this.element = shape("g", { class: "panel" });
+    this.left = 0;
+    this.show(0);
+  }
+
+  show(index) {
+    this.index = index;
+    this.scene = this.scenes[index];
+    const source = picture(this.scene.svg);
+    [, , this.width, this.height] = source.getAttribute("viewBox").split(" ").map(Number);
+    for (const name of ["font-family", "text-anchor", "stroke-linejoin"]) {
+      this.element.setAttribute(name, source.getAttribute(name));
+    }
+    const parts = [...source.children].filter((part) => !part.matches(".paper"));
+    [this.under, this.over] = [shape("g"), shape("g", { class: "over" })];
+    const boxes = parts.filter((part) => part.querySelector(".box"));
+    this.element.replaceChildren(...boxes, this.under, ...parts.slice(boxes.length), this.over);
+    const plates = this.element.querySelectorAll(".tag > .plate");
+    this.plates = new Map([...plates].map((plate) => [plate.parentNode.dataset.id, plate]));
+    const named = this.element.querySelectorAll(".node, .edge, .end");
+    this.parts = new Map([...named].map((part) => [part.dataset.id, part]));
+    this.leaving = Map.groupBy(this.scene.edges, ([, source, , kind]) => `${source} ${kind}`);
+    const members = Map.groupBy(this.model.all, (state) => this.scene.cardOf[state]);
+    this.cards = this.scene.cards.map((card, place) => ({
+      ...card,
+      states: members.get(place) ?? [],
+    }));
+    for (const card of this.cards) {
+      this.parts.get(card.id).classList.toggle("stack", card.size > 1);
+    }
+  }
+
+  /** The scenes from the unopened view down to the one on show. */
+  get trail() {
+    const trail = [this.index];
+    while (this.scenes[trail[0]].parent !== null) trail.unshift(this.scenes[trail[0]].parent);
+    return trail;
+  }
+
+  /** The scene that a stack opens into, here or in a scene that led here. */
+  opening(card) {
+    const cards = this.trail.flatMap((index) => this.scenes[index].cards);
+    const same = cards.findLast((x) => x.id === card.id && x.size === card.size && x.opens);
+    return same?.opens;
+  }
+
+  cardOf(state) {
+    return this.cards[this.scene.cardOf[state]];
+  }
+
+  cardsOf(states) {
+    return [...new Set(states.map((state) => this.cardOf(state)))].filter(Boolean);
+  }
+
+  /** The drawn edge, as `[id, source, target, kind]`, that holds an outcome of a pair. */
+  edgeOf(pair, outcome) {
+    const { model, scene } = this;
+    if (pair in scene.restarts) return scene.edges[scene.restarts[pair]];
+    const source = this.cardOf(model.stateOfPair[pair]);
+    const edges = this.leaving.get(`${source?.id} ${model.kindOf(pair)}`) ?? [];
+    const following = model.outcomes.following[outcome];
+    if (following === END) {
+      const reward = model.outcomes.reward[outcome];
+      const holds = (rewards) => rewards && rewards[0] <= reward && reward <= rewards[1];
+      return edges.find(([, , end]) => holds(scene.ends[end]));
+    }
+    const card = this.cardOf(following);
+    const direct = edges.find(([, , target]) => target === card?.id);
+    return direct ?? (card && edges.find(([, , end]) => scene.ends[end] === null));
+  }
+
+  /** The edge that runs the other way along the same line. Each draws the half at its head. */
+  oppositeOf([id, source, target, kind]) {
+    const back = this.leaving.get(`${target} ${kind}`)?.find(([, , end]) => end === source);
+    const origin = (name) => this.courseOf(name, ".line").match(/^M[-\d.,]+/)[0];
+    return back && origin(back[0]) === origin(id) ? back : null;
+  }
+
+  courseOf(id, piece) {
+    return this.parts.get(id).querySelector(piece).getAttribute("d");
+  }
+
+  /** The traffic on each drawn edge, given `[pair, traffic]` entries. */
+  flow(traffic) {
+    const sums = new Map();
+    for (const [pair, amount] of traffic) {
+      for (const outcome of this.model.outcomesOf(pair)) {
+        const edge = this.edgeOf(pair, outcome);
+        if (edge) addTo(sums, edge, amount * this.model.outcomes.probability[outcome]);
+      }
+    }
+    return sums;
+  }
+
+  /** The rectangle around some cards, in the stage's coordinates. */
+  around(cards) {
+    const across = cards.flatMap(({ box }) => [box.x, box.x + box.width]);
+    const down = cards.flatMap(({ box }) => [box.y, box.y + box.height]);
+    const [x, y] = [Math.min(...across), Math.min(...down)];
+    return { x: x + this.left, y, width: Math.max(...across) - x, height: Math.max(...down) - y };
+  }
+}

@@ -1,0 +1,134 @@
+// The panels side by side, with what the pointer and the keys do to them.
+
+import { Camera } from "./camera.js";
+import { button, fill, html, iconButton, shape } from "./dom.js";
+import { highest } from "./numbers.js";
+
+const GUTTER = 50;
+const HEADING = 26;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ZOOMS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
+
+export class Stage {
+  constructor(app, { inNotebook }) {
+    this.app = app;
+    this.world = shape("g", { class: "world" });
+    this.frame = html(
+      "div.frame",
+      {
+        tabindex: 0,
+        role: "application",
+        "aria-label": "State diagram. Arrow keys move between cards.",
+        keydown: (event) => this.key(event),
+        click: (event) => this.camera.dragged || app.choose(this.target(event)),
+        pointermove: (event) => app.point(this.target(event)),
+        pointerleave: () => app.point(null),
+        wheel: (event) => {
+          // A reader who is scrolling through a notebook must not be caught.
+          if (inNotebook && !event.ctrlKey && !this.frame.matches(":focus")) return;
+          event.preventDefault();
+          this.camera.zoom(Math.exp(-Math.max(-60, Math.min(event.deltaY, 60)) / 250), event);
+        },
+      },
+      shape("svg", { "aria-hidden": "true" }, this.world),
+    );
+    this.camera = new Camera(this.frame, this.world);
+    this.back = button("← Fold up", () => app.foldUp(), { class: "back" });
+    const zooms = html(
+      "div.zooms",
+      {},
+      iconButton("Zoom in", "M3 8h10M8 3v10", () => this.camera.zoom(ZOOMS["+"])),
+      iconButton("Zoom out", "M3 8h10", () => this.camera.zoom(ZOOMS["-"])),
+      iconButton("Fit", "M2 6V2h4M10 2h4v4M14 10v4h-4M6 14H2v-4", () => this.camera.fit()),
+    );
+    this.element = html("div.stage", {}, this.frame, this.back, zooms);
+  }
+
+  arrange() {
+    const { panels } = this.app;
+    const headings = [];
+    let left = 0;
+    for (const panel of panels) {
+      const room = Math.max(panel.width, panels.length > 1 ? 8 * panel.title.length : 0);
+      panel.left = left + (room - panel.width) / 2;
+      panel.element.setAttribute("transform", `translate(${panel.left} 0)`);
+      headings.push(shape("text", { class: "heading", x: left + room / 2, y: -12 }, panel.title));
+      left += room + GUTTER;
+    }
+    const top = panels.length > 1 ? HEADING : 0;
+    const height = highest(panels.map((panel) => panel.height)) + top;
+    fill(
+      this.world,
+      top > 0 && headings,
+      panels.map((panel) => panel.element),
+    );
+    this.back.hidden = panels.every((panel) => panel.scene.parent === null);
+    this.camera.bounds = { x: 0, y: -top, width: left - GUTTER, height };
+    this.camera.fit();
+  }
+
+  target(event) {
+    const node = event.target.closest(".node");
+    const panel = this.app.panels.find(({ element }) => element.contains(node));
+    return panel
+      ? atCard(
+          panel,
+          panel.cards.find(({ id }) => id === node.dataset.id),
+        )
+      : null;
+  }
+
+  key(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const { app, camera } = this;
+    const arrow = ARROWS[event.key];
+    if (arrow && event.shiftKey) camera.pan(-60 * arrow[0], -60 * arrow[1]);
+    else if (arrow) app.select(this.neighbour(app.selected, arrow));
+    else if (event.key in ZOOMS) camera.zoom(ZOOMS[event.key]);
+    else if (event.key === "0") camera.fit();
+    else if (event.key === "Enter" || event.key === " ") app.choose(app.selected);
+    else if (event.key === "Escape" && !this.back.hidden) app.foldUp();
+    else if (event.key === "Escape") app.select(null);
+    else if (event.key === "n" || event.key === "p") app.select(this.next(event.key === "n"));
+    else return;
+    event.preventDefault();
+  }
+
+  get targets() {
+    return this.app.panels.flatMap((panel) => panel.cards.map((card) => atCard(panel, card)));
+  }
+
+  /** The next card or the one before, which reaches any that the arrows pass by. */
+  next(forwards) {
+    const { targets } = this;
+    const place = targets.findIndex(({ card }) => card === this.app.selected?.card);
+    return targets.at(forwards ? (place + 1) % targets.length : Math.max(place, 0) - 1);
+  }
+
+  /** The nearest card in a direction, preferring those straight ahead. */
+  neighbour(from, [across, down]) {
+    if (!from?.card) return this.targets[0];
+    const middle = ({ panel, card: { box } }) => [
+      panel.left + box.x + box.width / 2,
+      box.y + box.height / 2,
+    ];
+    let [best, least] = [from, Infinity];
+    for (const target of this.targets) {
+      const [x, y] = middle(target).map((value, axis) => value - middle(from)[axis]);
+      const ahead = x * across + y * down;
+      const distance = ahead + 3 * Math.abs(x * down + y * across);
+      if (ahead > 12 && distance < least) [best, least] = [target, distance];
+    }
+    return best;
+  }
+}
+
+/** What the reader points at: a card with its state, unless the card is a stack. */
+export function atCard(panel, card) {
+  return { panel, card, state: card.size === 1 ? card.states[0] : undefined };
+}
+
+/** A state with its card, if the scene draws it. */
+export function atState(panel, state) {
+  return { panel, card: panel.cardOf(state), state };
+}

@@ -39,9 +39,11 @@ def test_format_1_still_opens():
     assert (old.agents, old.seed, old.learner.episodes, old.learner.trace) == (3, 5, 120, 0.5)
     assert old.accumulators["symbol"].tolist() == [100, 100, -100]
     assert old.solved.tolist() == [True, True, False]
-    assert "gate symbol" in old.episodes(0)[-1] + old.episodes(0)[-2] + old.policy(0).report()
+    assert old.episodes(0)[-1] == (
+        "120: [A | _] gate symbol, [A | A] up, [C | A] left -> correct, total reward 0.8"
+    )
     assert sum(simulate.classify(old).counts.values()) == 3
-    assert json.loads(old.to_json())["steps"] == old.steps
+    assert json.loads(old.to_json())["steps"] == 1107
 
 
 def test_a_damaged_file_is_refused(run, tmp_path):

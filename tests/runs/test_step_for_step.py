@@ -167,7 +167,7 @@ def test_replayed_episodes_change_nothing(settings, monkeypatch):
     run, _ = compare(graph, {"alpha": 0.5, **settings})
     assert sum(episodes for episodes, _ in replayed) > 200
     monkeypatch.setattr(playing, "replay", lambda *arguments: (0, 0))
-    walked = train(graph, run.learner, agents=2, seed=SEED, threads=1)
+    walked = train(graph, run.learner, agents=2, seed=SEED, sample=2, threads=1)
     assert walked.steps == run.steps
     for measure, curve in walked.curves.mean.items():
         np.testing.assert_array_equal(run.curves.mean[measure], curve)

@@ -57,7 +57,7 @@ def rank(
 def survey(
     table: Table, traces: Traces | None, look: Lookahead | None, filters: Filters | None, row: Any
 ) -> tuple[float, float]:
-    """A percept's highest value, and a bound on the next highest. It brings the leader up to date."""
+    """Bring a percept's leader up to date. Return its value, and a bound on the next highest."""
     if look is None:
         top = stored(table, traces, row["leader"])
         if top > row["rival"]:

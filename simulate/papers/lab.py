@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import simulate
+from statediag.support.errors import InputError, listed
+from statediag.support.files import PathLike
 
 if TYPE_CHECKING:
     from simulate import Run, Sweep
@@ -50,25 +52,44 @@ class Lab:
 
     experiments: Mapping[str, Experiment]
     quick: bool = False
-    cache: Path | None = None
+    cache: PathLike | None = None
     threads: int | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)
+    progress: bool = True
     sweeps: dict[str, Sweep] = field(default_factory=dict, init=False)
 
     def sweep(self, name: str) -> Sweep:
         """An experiment's results."""
         if name not in self.sweeps:
+            if self.progress:
+                print(f"Sweep {name}", file=sys.stderr)
             experiment = self.experiments[name]
             settings = {**experiment.settings, **(experiment.quick if self.quick else {})}
-            self.sweeps[name] = simulate.sweep(
-                {**settings, **self.changes}, cache=self.cache, threads=self.threads
+            found = simulate.sweep(
+                {**settings, **self.changes},
+                cache=self.cache,
+                threads=self.threads,
+                progress=self.progress,
             )
+            for failed in found.failed:
+                raise InputError(f"The experiment {name} failed at {failed.label}: {failed.error}")
+            if len(found.variables) > 1:
+                raise InputError(
+                    f"The experiment {name} would vary {listed(found.variables)} at once. Change a "
+                    "setting to one value at a time."
+                )
+            self.sweeps[name] = found
         return self.sweeps[name]
 
     def trials(self, name: str, keys: Keys = None) -> list[Trial]:
         """An experiment's conditions in order, or those with the given keys."""
         optimal = self.experiments[name].optimal
-        keyed = (
-            (c.variables.get("n", c.variables.get("case")), c) for c in self.sweep(name).conditions
-        )
-        return [Trial(key, c.run, optimal(key)) for key, c in keyed if keys is None or key in keys]
+        keyed = ((key, c) for c in self.sweep(name).conditions for key in c.variables.values())
+        trials = [
+            Trial(key, c.run, optimal(key)) for key, c in keyed if keys is None or key in keys
+        ]
+        if not trials:
+            raise InputError(
+                f"The experiment {name} lacks the conditions {listed(keys or ())}. Add one to vary."
+            )
+        return trials

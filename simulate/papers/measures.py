@@ -75,7 +75,8 @@ def least_advantage(*pairs: tuple[str, str]) -> Number:
             final(ahead) - final(behind)
             for first, second in pairs
             for ahead in lab.trials(first)
-            for behind in lab.trials(second, [ahead.key])
+            for behind in lab.trials(second)
+            if behind.key == ahead.key
         )
 
     return measure

@@ -16,7 +16,7 @@ from simulate.papers.estimate import Estimate
 from simulate.papers.lab import Lab
 from simulate.papers.measures import gap, highest, least, lowest, minus, one, over
 from simulate.papers.statistics import behaving, converged, during, final, late, lead
-from simulate.papers.thesis.columns import PARTLY, PERFECT, SECTION_5_1_1, TABLE_5_1, row
+from simulate.papers.thesis.columns import PERFECT, SECTION_5_1_1, SECTION_5_2, TABLE_5_1
 
 _SAME_RATE = 0.03  # reward per action; always trying one well first loses about 0.1
 _RATE = late("reward_per_step")
@@ -112,13 +112,13 @@ CLAIMS = {
             "bit-never-optimal",
             "§5.1.1",
             "No bit agent finds the optimal policy.",
-            *row("base", "bit", SECTION_5_1_1, (0, 6, 7, 7))[:1],
+            *SECTION_5_1_1.checks("bit")[:1],
         ),
         Claim(
             "bit-failures",
             "§5.1.1",
             "Bit agents guess stably, alternate or thrash, a third each.",
-            *row("base", "bit", SECTION_5_1_1, (0, 6, 7, 7))[1:],
+            *SECTION_5_1_1.checks("bit")[1:],
         ),
     ],
     "figure-5.6": [
@@ -132,7 +132,7 @@ CLAIMS = {
             "frozen-behaviours",
             "§5.2",
             "Most frozen agents are optimal; the rest are right three times in four.",
-            *row("base", "frozen", {"optimal": PERFECT, "3/4 correct": PARTLY}, (17, 3)),
+            *SECTION_5_2.checks("frozen"),
         ),
         Claim(
             "null-helps",
@@ -163,13 +163,13 @@ CLAIMS = {
             "null-set-behaviours",
             "Table 5.1",
             "Behaviours with a null start and set actions.",
-            *row("base", "null, set", TABLE_5_1, (8, 8, 4)),
+            *TABLE_5_1.checks("null, set"),
         ),
         Claim(
             "null-toggle-behaviours",
             "Table 5.1",
             "Behaviours with a null start and a toggle.",
-            *row("base", "null, toggle", TABLE_5_1, (7, 9, 4)),
+            *TABLE_5_1.checks("null, toggle"),
         ),
         Claim(
             "null-never-optimal",

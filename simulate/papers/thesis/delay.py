@@ -29,7 +29,7 @@ from simulate.papers.measures import (
     r_squared,
 )
 from simulate.papers.statistics import behaving, converged, lead, normalised
-from simulate.papers.thesis.columns import PERFECT, TABLE_6_1, TABLE_6_2, TABLE_6_3, row
+from simulate.papers.thesis.columns import PERFECT, TABLE_6_1, TABLE_6_2, TABLE_6_3
 
 _GATED, _TRACES, _FROZEN = (f"identical-delay-gated{kind}" for kind in ("", "-traces", "-frozen"))
 _BIT, _BIT_TRACES = "identical-delay-bit", "identical-delay-bit-traces"
@@ -111,15 +111,9 @@ CLAIMS = {
             f"delay-bit-behaviours-{n}",
             "Table 6.1",
             f"Behaviours of bit agents with traces and a unique delay of {n}.",
-            *row("delay-bit-traces", n, TABLE_6_1, counts),
+            *TABLE_6_1.checks(n),
         )
-        for n, counts in {
-            0: (20, 0, 0),
-            1: (18, 0, 2),
-            2: (10, 5, 5),
-            4: (4, 3, 13),
-            8: (0, 0, 20),
-        }.items()
+        for n in TABLE_6_1.rows
     ],
     "figure-6.5": [
         Claim(
@@ -160,9 +154,9 @@ CLAIMS = {
                 f"identical-gated-behaviours-{n}",
                 "Table 6.2",
                 f"Behaviours of gated agents with {n} identical cells.",
-                *row(_GATED, n, TABLE_6_2, counts),
+                *TABLE_6_2.checks(n),
             )
-            for n, counts in {6: (8, 8, 4), 7: (0, 4, 16), 8: (0, 0, 20)}.items()
+            for n in (6, 7, 8)
         ),
     ],
     "figure-6.6": [
@@ -239,9 +233,9 @@ CLAIMS = {
             f"identical-bit-behaviours-{n}",
             "Table 6.3",
             f"Behaviours of bit agents with an identical delay of {n}.",
-            *row(_BIT, n, TABLE_6_3, counts),
+            *TABLE_6_3.checks(n),
         )
-        for n, counts in {1: (4, 16), 2: (6, 14), 3: (0, 20)}.items()
+        for n in TABLE_6_3.rows
     ],
     "figure-6.9": [
         Claim(

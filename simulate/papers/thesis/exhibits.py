@@ -1,0 +1,104 @@
+"""The thesis's figures and tables of results."""
+
+from simulate.papers.figures import comparison, growth, series
+from simulate.papers.paper import Exhibit
+from simulate.papers.statistics import converged, final, late, lead, solved, using
+from simulate.papers.thesis import columns
+from simulate.papers.thesis.tables import behaviours, groups, learners, summary, trends
+
+_MODIFIED = ("gated", "bit", "frozen", "null, toggle", "null, set")
+_FURTHER = ("bit", "set", "set, 4 values", "bias 66%", "bias 75%", "bias 100%")
+
+EXHIBITS = {
+    "figure-2.2": Exhibit(
+        "Bit memory in Well World",
+        comparison("well-world", until=5000, measure="reward_per_step", floor=-1.5),
+    ),
+    "section-4.3": Exhibit("Episodes to converge, Q-learning against Sarsa", learners),
+    "figure-5.1": Exhibit(
+        "Gated, bit and lesioned memory in the base T-maze",
+        comparison("base", ("gated", "bit", "lesioned")),
+    ),
+    "section-5.1.1": Exhibit("Behaviours in the base T-maze", behaviours(columns.SECTION_5_1_1)),
+    "figure-5.6": Exhibit(
+        "Bit memory frozen at the choice, or starting at null", comparison("base", _MODIFIED)
+    ),
+    "table-5.1": Exhibit(
+        "Behaviours of bit memory that starts at null", behaviours(columns.TABLE_5_1)
+    ),
+    "section-5.2.2": Exhibit(
+        "Set actions and biased starts",
+        summary({"base": _FURTHER}, {"final return": final, "share solved": solved}),
+    ),
+    "figure-5.7": Exhibit("The base T-maze with λ = 0.9", comparison("base-traces", until=1000)),
+    "figure-6.2": Exhibit("Gated memory, unique delay cells", series("delay-gated", log=True)),
+    "figure-6.3": Exhibit("Gated memory, unique delay cells", growth("delay-gated")),
+    "figure-6.4": Exhibit("Bit memory, λ = 0.9, unique delay cells", series("delay-bit-traces")),
+    "table-6.1": Exhibit(
+        "Behaviours of bit memory, λ = 0.9, unique delay cells", behaviours(columns.TABLE_6_1)
+    ),
+    "figure-6.5": Exhibit("Gated memory, identical delay cells", series("identical-delay-gated")),
+    "table-6.2": Exhibit(
+        "Behaviours of gated memory, identical delay cells", behaviours(columns.TABLE_6_2)
+    ),
+    "figure-6.6": Exhibit(
+        "Gated memory, λ = 0.75, identical delay cells", series("identical-delay-gated-traces")
+    ),
+    "figure-6.7": Exhibit(
+        "Gated memory frozen at the choice, identical delay cells",
+        series("identical-delay-gated-frozen"),
+    ),
+    "figure-6.8": Exhibit("Bit memory, identical delay cells", series("identical-delay-bit")),
+    "table-6.3": Exhibit(
+        "Behaviours of bit memory, identical delay cells", behaviours(columns.TABLE_6_3)
+    ),
+    "figure-6.9": Exhibit(
+        "Bit memory, λ = 0.9, identical delay cells", series("identical-delay-bit-traces")
+    ),
+    "table-6.4": Exhibit("The groups of the delay experiments", groups),
+    "figure-7.2": Exhibit("Gated memory, unique decisions", series("decisions-gated", log=True)),
+    "figure-7.3": Exhibit("Gated memory, unique decisions", growth("decisions-gated", log=True)),
+    "figure-7.5": Exhibit(
+        "Bit memory, λ = 0.7, unique decisions", series("decisions-bit-traces", log=True)
+    ),
+    "figure-7.6": Exhibit("Gated memory, identical decisions", series("identical-decisions-gated")),
+    "figure-7.7": Exhibit(
+        "Gated memory, λ = 0.7, identical decisions", series("identical-decisions-gated-traces")
+    ),
+    "figure-7.12": Exhibit(
+        "The two small POMDPs, without traces and with λ = 0.9",
+        comparison("abstractions", until=2000, floor=-1.1),
+    ),
+    "figure-7.13": Exhibit(
+        "Bit memory, λ = 0.7, identical decisions", series("identical-decisions-bit-traces")
+    ),
+    "figure-8.2": Exhibit(
+        "Gated memory, distinct symbols",
+        series("symbols-gated", range(30, 201), log=True, floor=-1.6),
+    ),
+    "figure-8.3": Exhibit("Gated memory, distinct symbols", growth("symbols-gated", range(2, 141))),
+    "figure-8.4": Exhibit("Bit memory, λ = 0.9, distinct symbols", series("symbols-bit-traces")),
+    "figure-9.2": Exhibit(
+        "Gated memory, λ = 0.9, concurrent cues",
+        series("concurrent-gated-traces", log=True, floor=-1.6),
+    ),
+    "figure-9.3": Exhibit(
+        "Bit memory, λ = 0.9, concurrent cues", series("concurrent-bit-traces", log=True)
+    ),
+    "figure-9.4": Exhibit(
+        "Slots of bit memory, λ = 0.9, in the base T-maze", series("slots-bit-traces", floor=0.4)
+    ),
+    "section-10.2": Exhibit(
+        "Second-order knowledge, by the number of symbols",
+        summary(
+            {"second-order": None, "second-order-demanded": None},
+            {
+                "return less optimal": lead,
+                "episodes to converge": converged,
+                "memory actions": late("memory_actions"),
+                "share comparing": using("compare"),
+            },
+        ),
+    ),
+    "table-11.2": Exhibit("How learning scales along each dimension", trends),
+}

@@ -197,7 +197,7 @@ EXPERIMENTS = {
         _EIGHT,
         (1, 2, 3, 4),
         trace=TRACE,
-        episodes="{1000 + 4 * 8**n}",
+        episodes="{min(1000 + 4 * 8**n, 5000000)}",
         agents="{1000 if n < 6 else 16 if n < 7 else 2 if n < 8 else 1}",
     ),
     "concurrent-bit-traces": _series(

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 
 class Retrial(NamedTuple):
-    """Claims measured again under changed settings."""
+    """Claims measured again under changed settings, or in another way."""
 
-    changes: Mapping[str, Any]
+    change: str
     entries: tuple[Entry, ...]
 
 
@@ -35,15 +35,15 @@ class Inquiry(NamedTuple):
         """A row for each claim under each change."""
         rows = [
             (
-                spelled(changes),
+                change,
                 entry.id,
                 *(entry.to_dict()[key] for key in ("paper", "measured")),
                 entry.agrees,
             )
-            for changes, entries in self.retrials
+            for change, entries in self.retrials
             for entry in entries
         ]
-        return Table(("changed settings", "claim", "paper", "measured", "gap closed"), rows)
+        return Table(("change", "claim", "paper", "measured", "gap closed"), rows)
 
 
 def spelled(changes: Mapping[str, Any]) -> str:

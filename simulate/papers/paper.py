@@ -21,11 +21,16 @@ class Exhibit(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """An account of claims that differ, and changed settings under which to measure them again."""
+    """An account of claims that differ, and the trials that bear it out.
+
+    The claims are measured again under each of the `changes` to the settings. `rereadings` hold,
+    under a description, the claims as another reading of the paper would have them.
+    """
 
     claims: tuple[str, ...]
     account: str
     changes: Sequence[Mapping[str, Any]] = ()
+    rereadings: Mapping[str, Sequence[Claim]] = {}
 
 
 class Paper(NamedTuple):

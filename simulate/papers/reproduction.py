@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simulate.papers.catalogue import Selection, chosen
+from simulate.papers.claims import Claim
 from simulate.papers.folder import Folder, heading
 from simulate.papers.lab import Lab
 from simulate.papers.ledger import Entry, enter
-from simulate.papers.outcome import Inquiry, Reproduction, Retrial
+from simulate.papers.outcome import Inquiry, Reproduction, Retrial, spelled
 from simulate.papers.paper import Paper
 from simulate.plots import style
 from simulate.tables import Table
@@ -95,14 +96,18 @@ def _exhibit(paper: Paper, part: str, lab: Lab) -> Figure | Table:
 
 def _inquiries(selection: Selection, lab: Lab) -> list[Inquiry]:
     paper, asked = selection.paper, {claim.id: claim for claim in selection.claims}
+
+    def retrial(change: str, claims: Iterable[Claim], where: Lab) -> Retrial:
+        entries = (enter(claim, where, paper.citation) for claim in claims if claim.id in asked)
+        return Retrial(change, tuple(entries))
+
     inquiries = []
     for finding in paper.findings:
-        claims = [asked[name] for name in finding.claims if name in asked]
-        retrials = []
-        for changes in finding.changes:
-            changed = replace(lab, changes={**lab.changes, **changes})
-            entries = tuple(enter(claim, changed, paper.citation) for claim in claims)
-            retrials.append(Retrial(changes, entries))
-        if claims:
+        if claims := [asked[name] for name in finding.claims if name in asked]:
+            retrials = [
+                retrial(spelled(changes), claims, replace(lab, changes={**lab.changes, **changes}))
+                for changes in finding.changes
+            ]
+            retrials += [retrial(*rereading, lab) for rereading in finding.rereadings.items()]
             inquiries.append(Inquiry(finding.claims, finding.account, tuple(retrials)))
     return inquiries

@@ -1,0 +1,156 @@
+"""Whether agents will learn a task, from its state graph and the learner's settings alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from statediag.analysis.mdp import TIE
+from statediag.analysis.search.best import best_policy, sufficient
+from statediag.analysis.search.stochastic_bound import stochastic_bound
+from statediag.analysis.unaliased import unaliased
+from statediag.analysis.yardstick import yardstick
+from statediag.graph.build import MemoryLike, TaskLike, state_graph
+from statediag.graph.graph import StateGraph
+from statediag.learner import Learner
+from statediag.prediction import reasons
+from statediag.prediction.calibration import departures, episodes_of_agents, share_of_agents
+from statediag.prediction.courses import Courses, courses
+from statediag.prediction.guarantee import unmet_condition
+from statediag.prediction.prediction import INTRACTABLE, TRACTABLE, Prediction, Reason, Verdict
+from statediag.support.arrays import Bools
+from statediag.support.errors import InputError
+from statediag.traps import trap
+
+_ROOM = 1.6  # a guarantee needs a life this many times as long as convergence is expected to take
+_LONGER, _LONGEST_LIFE = 16, 10**9
+
+
+def predict(
+    task: TaskLike, memory: MemoryLike = None, *, learner: Learner | None = None
+) -> Prediction:
+    """Predict whether agents will learn a task, how soon and why. No agent is sampled.
+
+    What can be proven is marked `guaranteed`. The rest is estimated from expected updates, and
+    is the same on every call.
+
+    Parameters
+    ----------
+    task, memory
+        As for `state_graph`. Pass a `StateGraph` to use restrictions.
+    learner
+        By default optimistic one-step Q-learning for 5,000 episodes.
+
+    Examples
+    --------
+    >>> found = predict("tmaze", "gated")
+    >>> found.verdict, found.guaranteed
+    ('tractable', True)
+    """
+    graph = state_graph(task, memory)
+    learner = checked_learner(learner).resolved(graph)
+    if loop := trap(graph, learner):
+        why = (Reason("free-loop", loop),)
+        found = Prediction(
+            graph, learner, "intractable", False, 0.0, 0.0, None, None, None, why, ()
+        )
+    else:
+        found = _estimated(graph, learner)
+    return _insufficient(found) if is_insufficient(graph) else found
+
+
+def checked_learner(learner: Learner | None) -> Learner:
+    """The learner given, or the default one."""
+    if not isinstance(learner, Learner | None):
+        raise InputError(f"The learner is {learner!r}. Give one such as Learner(trace=0.9).")
+    return learner or Learner()
+
+
+def is_insufficient(graph: StateGraph) -> bool:
+    """Whether it is proven that no deterministic policy over percepts solves the task."""
+    return not unaliased(graph).solves and sufficient(graph, best=best_policy(graph)) is False
+
+
+def _insufficient(found: Prediction) -> Prediction:
+    bound = stochastic_bound(found.graph)
+    proven = yardstick(found.graph.task).solves(bound) is False
+    loops = (reason for reason in found.reasons if reason.kind == "free-loop")
+    why = (*reasons.insufficiency(found.graph, bound, proven), *loops)
+    return replace(
+        found, verdict="insufficient-memory", guaranteed=proven, solved_share=0.0, reasons=why
+    )
+
+
+def _estimated(graph: StateGraph, learner: Learner) -> Prediction:
+    marks, path, unmet = yardstick(graph.task), unaliased(graph), unmet_condition(graph, learner)
+    best = best_policy(graph) if unmet else path
+    own_mark = marks.threshold if best.task_return is None else marks.pass_mark(best.task_return)
+    found = courses(graph, learner, min(marks.threshold, own_mark) if unmet else None)
+    solved = found.task_return >= marks.threshold
+    converged = _episodes_to_reach(path.value if path.solves else best.value, learner, found)
+    in_time = converged is not None and converged <= found.lived
+    needed = converged or _episodes_needed(graph, learner, found, solved, unmet)
+    roomy = converged is not None and converged * _ROOM <= found.lived
+    guaranteed = not unmet and roomy and bool(solved.all())
+    share = 1.0 if guaranteed else share_of_agents(solved)
+    best_share = 1.0 if guaranteed else share_of_agents(found.task_return >= own_mark)
+    why = [reasons.unaliased_path(graph, unmet)] if path.solves else []
+    if not unmet and not (in_time and solved.all()):
+        why.insert(0, reasons.too_few_episodes(needed))
+    elif share < TRACTABLE and not is_insufficient(graph):
+        why[:0] = reasons.failure(graph, learner, found)
+    elif not why and solved.any():
+        why = [reasons.success(graph, learner, found)]
+    return Prediction(
+        graph=graph,
+        learner=learner,
+        verdict=_verdict(share),
+        guaranteed=guaranteed,
+        solved_share=share,
+        best_share=0.0 if best.task_return is None else best_share,
+        final_return=found.final_return,
+        episodes_to_converge=converged if in_time else None,
+        episodes_needed=needed,
+        reasons=tuple(why),
+        caveats=tuple(_caveats(graph, learner, found, unmet)),
+    )
+
+
+def _verdict(share: float) -> Verdict:
+    return "tractable" if share >= TRACTABLE else "mixed" if share > INTRACTABLE else "intractable"
+
+
+def _episodes_to_reach(target: float | None, learner: Learner, found: Courses) -> int | None:
+    if target is None:
+        return None
+    taken = found.episodes_to_stay_above(target - (learner.tolerance or 0) - TIE * abs(target))
+    return None if taken is None else episodes_of_agents(taken)
+
+
+def _episodes_needed(
+    graph: StateGraph, learner: Learner, found: Courses, solved: Bools, unmet: str | None
+) -> int | None:
+    """For the courses that solve; or where no failing policy can be kept, in a longer life."""
+    if unmet:
+        solving = found.only(solved)
+        return _episodes_to_reach(solving.final_return, learner, solving) if solved.any() else None
+    while found.followed == 1 and found.lived < _LONGEST_LIFE:
+        longer = replace(learner, steps=None, episodes=_LONGER * max(round(found.lived), 1))
+        found = courses(graph, longer, None)
+        if needed := _episodes_to_reach(unaliased(graph).value, learner, found):
+            return needed
+    return None
+
+
+def _caveats(
+    graph: StateGraph, learner: Learner, found: Courses, unmet: str | None
+) -> Iterator[str]:
+    if unlike := list(departures(graph, learner)):
+        yield f"The estimates were not calibrated for this case: {'; '.join(unlike)}."
+    if found.followed < 1:
+        yield (
+            f"The policy changed so often that only the first {found.followed:.1%} of the life was "
+            "followed. It is taken to stay as it was then."
+        )
+    if unmet and not yardstick(graph.task).recall.exact:
+        yield "Perfect recall's return is only bracketed, so only sure solutions are counted."
+    if unmet and not best_policy(graph).complete:
+        yield "The search for the best policy is incomplete: agents are held to the best one found."

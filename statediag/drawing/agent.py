@@ -9,16 +9,14 @@ from statediag.drawing.subject import Selection, Subject, combined
 
 def agent_views(subject: Subject) -> Iterator[Selection]:
     """A node for each percept, then ever coarser selections."""
-    graph, overlay = subject.graph, subject.overlay
+    graph = subject.graph
     states = np.argsort(~subject.marked, kind="stable")
     percept = graph.arrays.percept
     yield Selection("agent", states, percept[states], ("Agent's view: a card for each percept.",))
-    # Percepts stay apart if the overlay acts differently at them.
-    action = np.full(graph.percepts, -1)
-    rows = graph.arrays.first_row[overlay.states] + overlay.choices
-    np.maximum.at(action, percept[overlay.states], graph.arrays.row_action[rows])
+    conduct = np.zeros(graph.percepts, np.int64)
+    np.maximum.at(conduct, percept, subject.conduct)
     starting = np.bincount(percept, subject.start) > 0
-    role = combined(subject.grade[graph.example_state], starting, action)
+    role = combined(subject.grade[graph.example_state], starting, conduct)
     observation, aliased = graph.percept_observation, graph.group_size > 1
     for keys, holds in (
         (observation, "percepts that differ only in memory"),

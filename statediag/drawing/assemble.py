@@ -35,7 +35,7 @@ def assemble(subject: Subject, selection: Selection, most_lines: int) -> View:
     notes = [
         *selection.notes,
         *left_out,
-        *drawn.notes,
+        drawn.thinned,
         *subject.overlay.notes,
         _costs(subject, drawn.edges),
     ]
@@ -48,6 +48,7 @@ def assemble(subject: Subject, selection: Selection, most_lines: int) -> View:
         ends=tuple(drawn.ends),
         edges=tuple(drawn.edges),
         groups=tuple(_groups(subject, selection.states, places, nodes)),
+        thinned=drawn.thinned is not None,
         shadow=subject.overlay.shadow if any(node.marked for node in nodes) else None,
         notes=tuple(printable(note) for note in notes if note),
         remarks=tuple(printable(remark.text) for remark in subject.overlay.remarks),
@@ -59,20 +60,28 @@ def _node(subject: Subject, name: str, states: Ints, partial: bool, view: str) -
     percepts = graph.arrays.percept[states]
     memory = None
     if view == "agent" and graph.has_memory:
-        memory = summary(graph.visible_names, graph.percept_visible[percepts])
+        memory = _held(graph.visible_names, graph.percept_visible[percepts])
     elif view != "agent" and len(graph.contents_names) > 1:
-        memory = summary(graph.contents_names, graph.contents[states])
+        memory = _held(graph.contents_names, graph.contents[states])
     remarks = enumerate(subject.overlay.remarks, 1)
     return Node(
         id=name,
         states=states,
-        hidden=summary(graph.task.state_names, graph.task_state[states]),
-        observation=summary(graph.task.observations, graph.percept_observation[percepts]),
+        hidden=summary(graph.task.state_names, graph.task_state[states], "hidden state", 60),
+        observation=summary(
+            graph.task.observations, graph.percept_observation[percepts], "observation", 30
+        ),
         memory=memory,
         start=float(subject.start[states].sum()),
         marked=bool(subject.marked[states].any()),
         partial=partial,
         flags=tuple(number for number, remark in remarks if np.isin(remark.states, states).any()),
+    )
+
+
+def _held(names: Sequence[str], indices: Ints) -> str:
+    return (
+        "any" if len(np.unique(indices)) == len(names) > 2 else summary(names, indices, "value", 24)
     )
 
 

@@ -24,15 +24,15 @@ from statediag.support.results import counted
 
 Lines = list[tuple[str, Font]]
 
-_TEXT_WIDTH, _LABEL_WIDTH = 120.0, 150.0
+_TEXT_WIDTH, _CELL_WIDTH, _LABEL_WIDTH = 130.0, 92.0, 150.0
 _EVEN_WIDTH = 90.0  # cards are widened to match each other, up to this
 _PADDING = 12 + 6.5j
 _STACK_STEP = 2.5 - 2.5j
 _FLAG = 14.0
 
 
-def _lines(text: str, font: Font, most: int = 3) -> Lines:
-    return [(line, font) for line in wrapped(text, font, _TEXT_WIDTH, most)]
+def _lines(text: str, font: Font, width: float, most: int) -> Lines:
+    return [(line, font) for line in wrapped(text, font, width, most)]
 
 
 def label_lines(link: Link, pointers: str = "→←") -> Lines:
@@ -76,10 +76,10 @@ class Card:
     def __init__(self, node: Node, loops: Sequence[Edge], size: float) -> None:
         self.node = node
         self.stacked = len(node.states) > 1
-        self.head = _lines(node.hidden, style.HIDDEN)
-        self.seen = _lines(node.observation, style.OBSERVATION._replace(size=size), 4)
+        self.head = _lines(node.hidden, style.HIDDEN, _TEXT_WIDTH, 3)
+        self.seen = _lines(node.observation, style.OBSERVATION._replace(size=size), _CELL_WIDTH, 6)
         held = style.CONTENTS._replace(size=size)
-        self.held = [] if node.memory is None else _lines(node.memory, held, 4)
+        self.held = [] if node.memory is None else _lines(node.memory, held, _CELL_WIDTH, 6)
         self.loops = [(edge, _loop_lines(edge)) for edge in loops]
         remarks = [counted(len(node.states), "state")] * self.stacked + ["⋯"] * node.partial
         self.foot = [("  ".join(remarks), style.SMALL)] if remarks else []
@@ -140,10 +140,13 @@ class Card:
     def _foot(self, top: complex) -> list[Shape]:
         shapes: list[Shape] = []
         for edge, lines in self.loops:
-            height = size_of(lines).imag
+            room = Box(top + 0.5j * size_of(lines).imag, size_of(lines) + 5)
+            if edge.marked:
+                shadow = Path("halo", rounded(room, 3), fill=style.SHADOW)
+                shapes.append(Part("shadow", [shadow], edge.id))
             role = f"edge loop {edge.kind}" + " marked" * edge.marked
-            shapes.append(Part(role, lines_at("label", lines, top + 0.5j * height), edge.id))
-            top += 1j * height
+            shapes.append(Part(role, lines_at("label", lines, room.centre), edge.id))
+            top += 1j * room.size.imag
         return [*shapes, *lines_at("count", self.foot, top + 0.5j * style.SMALL.height)]
 
 
@@ -154,8 +157,9 @@ def cards_of(view: View) -> dict[str, Card]:
     for edge in view.edges:
         if edge.source == edge.target:
             loops[edge.source].append(edge)
-    widest = max(style.OBSERVATION.width(f"{n.observation} {n.memory or ''}") for n in view.nodes)
-    size = style.OBSERVATION.size if widest <= _TEXT_WIDTH else style.HIDDEN.size
+    cells = [text for node in view.nodes for text in (node.observation, node.memory or "")]
+    short = max(map(style.OBSERVATION.width, cells)) <= _CELL_WIDTH - 12
+    size = style.OBSERVATION.size if short else style.HIDDEN.size
     cards = {node.id: Card(node, loops[node.id], size) for node in view.nodes}
     even = max((card.width for card in cards.values() if card.width <= _EVEN_WIDTH), default=0)
     for card in cards.values():

@@ -81,7 +81,7 @@ class Lettering:
         shifts = np.linspace(-0.5, 0.5, 15)
         play = max(box.size.real - size.real - 2 * style.CORNER, 0)
         spots = box.centre + play * shifts + np.array([[-0.5j], [0.5j]]) * box.size.imag
-        dislike = 0.3 * np.abs(shifts) + np.array([[0], [0.2]])
+        dislike = 0.3 * np.abs(shifts) + np.array([[0], [0.5]])
         self._take(spots.ravel(), size, dislike.ravel(), "")
         return self.taken[-1]
 

@@ -29,7 +29,7 @@ def phrases(subject: Subject, table: Transitions, states: int, offered: int) -> 
     lines = sorted(alike.items(), key=lambda line: (not line[0][0], not line[0][2]))
     shown = lines if len(lines) <= _MOST_PHRASES else lines[: _MOST_PHRASES - 1]
     for (marked, chance, reward), names in shown:
-        every = len(names) == offered > 2 and table.kind[0] == 0
+        every = len(names) == offered > 2 and not table.kind.any()
         yield Phrase(("any action" if every else action_list(names)) + chance, marked, reward)
     if others := lines[len(shown) :]:
         count = sum(len(names) for _, names in others)

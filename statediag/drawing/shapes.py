@@ -63,7 +63,6 @@ class Part(NamedTuple):
     shapes: Sequence[Shape]
     id: str | None = None
     offset: complex = 0
-    tip: str | None = None
 
 
 Shape = Path | Text | Part

@@ -61,7 +61,17 @@ class Subject:
     @cached_property
     def role(self) -> Ints:
         """For each state, a number for how it is drawn. Only states of one role are folded."""
-        return 4 * self.grade.astype(np.int64) + 2 * self.marked + (self.start > 0)
+        return 8 * self.conduct + 2 * self.grade + (self.start > 0)
+
+    @cached_property
+    def conduct(self) -> Ints:
+        """For each state, 0 if it is unmarked. States where a policy acts differently differ."""
+        arrays, overlay = self.graph.arrays, self.overlay
+        conduct = self.marked.astype(np.int64)
+        if overlay.name in ("best", "policy"):
+            actions = arrays.row_action[arrays.first_row[overlay.states] + overlay.choices]
+            np.maximum.at(conduct, overlay.states, actions + 1)
+        return conduct
 
     @cached_property
     def load(self) -> Ints:

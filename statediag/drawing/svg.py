@@ -27,8 +27,7 @@ def _elements(shape: Shape) -> Iterator[str]:
     if isinstance(shape, Part):
         name = f' data-id="{shape.id}"' if shape.id else ""
         move = f' transform="translate({_point(shape.offset)})"' if shape.offset else ""
-        tip = f"<title>{escape(shape.tip)}</title>" if shape.tip else ""
-        yield f'<g class="{shape.role}"{name}{move}>{tip}'
+        yield f'<g class="{shape.role}"{name}{move}>'
         for member in shape.shapes:
             yield from _elements(member)
         yield "</g>"

@@ -46,7 +46,7 @@ def bundled(table: Transitions, sizes: Ints, usual_reward: float | None) -> tupl
     return bundles, bundle
 
 
-def scattered(bundles: Bundles) -> Bools:
+def scattered(bundles: Bundles, most_lines: int) -> Bools:
     """The minor edges of the few nodes that lead nearly everywhere, as a reset does.
 
     Each target must keep some other way in, so that a plain fan stays drawn.
@@ -54,7 +54,8 @@ def scattered(bundles: Bundles) -> Bools:
     loose = np.zeros(len(bundles.source), np.bool_)
     fans = members(combined(bundles.source, bundles.kind))
     hubs = [fan for fan in fans if len(fan) >= max(_HUB, bundles.nodes / 4)]
-    if len(hubs) > max(bundles.nodes / 5, 3) or bundles.lines(~loose) <= _SPARSE * bundles.nodes:
+    sparse = bundles.lines(~loose) <= max(_SPARSE * bundles.nodes, most_lines / 3)
+    if sparse or len(hubs) > max(bundles.nodes / 5, 3):
         return loose
     shares = [bundles.chance[fan] / bundles.chance[fan].sum() for fan in hubs]
     for fan, share in sorted(zip(hubs, shares, strict=True), key=lambda hub: -hub[1].max()):

@@ -47,9 +47,8 @@ def _batch(subject: Subject, states: Ints, place: Ints) -> Transitions:
     pair, row, outcome, following = graph.edges(state, choice)
     rewards, reward = np.unique(arrays.reward[outcome], return_inverse=True)
     target = np.where(_restarts(subject, state, choice)[pair], RESTART, place[following])
-    _, pool = renumbered(
-        (pair * (target.max() - RESTART + 1) + target - RESTART) * len(rewards) + reward
-    )
+    codes = pair * (target.max() - RESTART + 1) + target - RESTART
+    _, pool = renumbered(codes * len(rewards) + reward)
     first = examples(pool)
     pair, row = pair[first], row[first]
     writes = arrays.row_writes[row]

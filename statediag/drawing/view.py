@@ -90,6 +90,7 @@ class View:
     ends: tuple[End, ...]
     edges: tuple[Edge, ...]
     groups: tuple[Group, ...]
+    thinned: bool  # whether edges between nodes are left out
     shadow: str | None  # what the marked nodes and edges are
     notes: tuple[str, ...]  # sentences on the view, and on what it leaves out
     remarks: tuple[str, ...]  # numbered from 1

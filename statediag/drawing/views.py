@@ -24,7 +24,7 @@ VIEWS = ("auto", "states", "folded", "merged", "agent", "trajectories")
 
 READABLE_NODES = 30  # when the view is chosen for the user
 DRAWABLE_NODES = 200  # when it is asked for by name
-_LINES_PER_NODE = 2.5
+_LINES_PER_NODE = 1.5
 _FOLDED_SHARE = 0.7
 _MOST_LOAD = 5_000_000
 
@@ -35,8 +35,8 @@ def make_view(subject: Subject, name: str, max_nodes: int | None) -> View:
         return _automatic(subject, max_nodes or READABLE_NODES)
     most = max_nodes or DRAWABLE_NODES
     if name == "states":
-        selection = _every_state(subject)
-    elif name == "folded":
+        return _finished(subject, _every_state(subject), most, 3 * max(most, DRAWABLE_NODES))
+    if name == "folded":
         selection = _folded(subject, max_nodes or READABLE_NODES)
     elif name == "merged":
         selection = _merged(subject)
@@ -59,36 +59,33 @@ def view_around(subject: Subject, centre: Ints, radius: int, max_nodes: int | No
 
 
 def _automatic(subject: Subject, most: int) -> View:
-    """The first of these that fits: all states, folds, trajectories, the agent's view."""
-    whole = _every_state(subject)
-    if _clear(subject, whole, most):
-        return _finished(subject, whole, most)
+    """The first that is readable whole: all states, folds, trajectories or the agent's view."""
+    if whole := _readable(subject, _every_state(subject), most):
+        return whole
     folded = _folded(subject, most)
-    marked = folded.only(subject.marked[folded.states])
-    if _clear(subject, folded, most):
-        selection = folded
-    elif marked.nodes > 0 and _fits(subject, marked, most):
-        selection = _trajectories(subject, folded, most)
-    else:
-        clear = (each for each in agent_views(subject) if _clear(subject, each, most))
-        selection = next(clear, None) or _trajectories(subject, folded, most)
-    return _finished(subject, selection, most)
+    if folded.name == "folded" and (view := _readable(subject, folded, most)):
+        return view
+    if not 0 < folded.only(subject.marked[folded.states]).nodes <= most:
+        for selection in agent_views(subject):
+            if view := _readable(subject, selection, most):
+                return view
+        if folded.nodes > most >= selection.nodes:
+            return _finished(subject, selection, most)
+    return _finished(subject, _trajectories(subject, folded, most), most)
 
 
-def _fits(subject: Subject, selection: Selection, most: int) -> bool:
-    affordable = subject.load[selection.states].sum() <= _MOST_LOAD
-    return bool(affordable and selection.nodes <= most)
-
-
-def _clear(subject: Subject, selection: Selection, most: int) -> bool:
-    """Whether it fits, with few enough lines to follow."""
-    if not _fits(subject, selection, most):
-        return False
-    return count_lines(subject.graph, selection) <= _most_lines(selection, most)
+def _readable(subject: Subject, selection: Selection, most: int) -> View | None:
+    """The view of a selection, unless it would have to lose nodes or edges."""
+    if subject.load[selection.states].sum() > _MOST_LOAD or selection.nodes > most:
+        return None
+    if count_lines(subject.graph, selection) > 2 * _most_lines(selection, most):
+        return None  # a quick refusal, with room for the lines that restarts and hubs save
+    view = _finished(subject, selection, most)
+    return None if view.thinned else view
 
 
 def _most_lines(selection: Selection, most: int) -> int:
-    return int(_LINES_PER_NODE * max(selection.nodes, most / 3))
+    return int(_LINES_PER_NODE * selection.nodes + most / 3)
 
 
 def _folded(subject: Subject, most: int) -> Selection:
@@ -100,11 +97,11 @@ def _folded(subject: Subject, most: int) -> Selection:
     return selection
 
 
-def _finished(subject: Subject, selection: Selection, most: int) -> View:
+def _finished(subject: Subject, selection: Selection, most: int, lines: int = 0) -> View:
     selection = selection.only(first_seen(selection.keys) < most)
     affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_LOAD)
     selection = selection.only(slice(affordable + 1))
-    return assemble(subject, selection, _most_lines(selection, most))
+    return assemble(subject, selection, lines or _most_lines(selection, most))
 
 
 def _every_state(subject: Subject) -> Selection:
@@ -124,18 +121,19 @@ def _merged(subject: Subject) -> Selection:
 
 
 def _trajectories(subject: Subject, base: Selection, most: int) -> Selection:
-    """The marked part of `base`, then what lies a step off it or looks like it."""
-    graph = subject.graph
-    if not subject.marked.any():
-        return base._replace(notes=(*base.notes, "The states nearest the start."))
-    key = np.full(graph.states, -1)
-    key[base.states] = base.keys
+    """The marked part of `base` and what lies a step off it; unmarked, its part near the start."""
+    if not subject.marked[base.states].any():
+        note = ("What lies nearest the start.",) * (base.nodes > most)
+        return base._replace(notes=(*base.notes, *note))
+    key = np.full(subject.graph.states, -1)
+    key[base.states] = first_seen(base.keys)
     path = trajectories(subject, key >= 0, 10 * most)
-    near = distinct(path, successors(graph, path), look_alikes(graph, path))
-    wanted = distinct(key[near[key[near] >= 0]])
-    rank = np.full(key.max() + 1, len(wanted))
-    rank[wanted] = np.arange(len(wanted))
-    order = np.argsort(rank[base.keys], kind="stable")
-    chosen = base.only(order[rank[base.keys[order]] < min(most, len(wanted))])
-    note = "Trajectory view: what is shadowed, and its neighbours."
+    room = _FOLDED_SHARE * most
+    if len(np.unique(key[path])) > most:  # some whole trajectories then, with neighbours
+        path = path[first_seen(key[path]) < room * _FOLDED_SHARE]
+    wanted = distinct(key[path])
+    beside = np.setdiff1d(key[successors(subject.graph, path)], [-1, *wanted])
+    wanted = np.append(wanted, beside[: max(int(room) - len(wanted), min(6, most - len(wanted)))])
+    note = "Trajectory view: what is shadowed, and its nearest neighbours."
+    chosen = base.only(np.isin(key[base.states], wanted))
     return chosen._replace(name="trajectories", notes=(note, *base.notes[1:]))

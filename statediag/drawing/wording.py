@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from statediag.support.arrays import Ints
-from statediag.support.results import number
+from statediag.support.results import counted, number
 
 _LISTED_LENGTH = 24
 
@@ -29,14 +29,14 @@ def signed(low: float, high: float | None = None) -> str:
     return " to ".join(ends).replace("-", "−")
 
 
-def summary(names: Sequence[str], indices: Ints) -> str:
-    """The names at some indices: all of a few short ones, else the first and the last."""
+def summary(names: Sequence[str], indices: Ints, noun: str, longest: int) -> str:
+    """The names at some indices: all of a few, else the first and last, else how many."""
     distinct = np.unique(indices)
-    if len(distinct) <= 4:
-        whole = ", ".join(names[index] for index in distinct)
-        if len(distinct) <= 2 or len(whole) <= _LISTED_LENGTH:
-            return printable(whole)
-    return printable(f"{names[distinct[0]]} … {names[distinct[-1]]}")
+    whole = ", ".join(names[index] for index in distinct[:9])
+    if len(distinct) == 1 or (len(distinct) <= 8 and len(whole) <= _LISTED_LENGTH):
+        return printable(whole)
+    both = whole if len(distinct) == 2 else f"{names[distinct[0]]} … {names[distinct[-1]]}"
+    return printable(both) if len(both) <= longest else counted(len(distinct), noun)
 
 
 def action_list(names: Sequence[str]) -> str:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
 
 from statediag.drawing.layout.order import Item, Order
 from statediag.drawing.links import Link
@@ -18,7 +17,7 @@ def add_ends(order: Order, links: Sequence[Link]) -> None:
         card = Item("card", edge.source)
         by_row[order.row_of[card]][card][edge.id] = Item("end", edge.target)
     for row in sorted(by_row, reverse=True):
-        fans = {card: list(dict.fromkeys(ends.values())) for card, ends in by_row[row].items()}
+        fans = {card: list(ends.values()) for card, ends in by_row[row].items()}
         if row + 1 == len(order.rows) or any(_best_slot(order, card)[0] for card in fans):
             order.insert_row(row + 1, _row_between(order, row, fans))
         for card, ends in by_row[row].items():
@@ -39,13 +38,22 @@ def _best_slot(order: Order, card: Item) -> tuple[int, int, int]:
     """The crossings, rank and index of the best place in the next row: the outermost free one."""
     row = order.row_of[card]
     place, steps = order.rows[row].index(card), order.steps(row)
-    boxes = accumulate((x.kind == "open") - (x.kind == "close") for x in order.rows[row + 1])
+    home = _boxes(order.rows[row])[place]
+    boxes = _boxes(order.rows[row + 1])
     outward = 1 if _offset(order, card) < 0 else -1
     return min(
         (sum(a < place if b >= slot else a > place for a, b in steps), outward * slot, slot)
-        for slot, inside in enumerate([0, *boxes])
-        if not inside
+        for slot, box in enumerate(boxes)
+        if box == (home if home in boxes else None)
     )
+
+
+def _boxes(row: list[Item]) -> list[str | None]:
+    """For the gap before each item and after the last, the box that it lies in."""
+    boxes: list[str | None] = [None]
+    for item in row:
+        boxes.append({"open": item.id, "close": None}.get(item.kind, boxes[-1]))
+    return boxes
 
 
 def _row_between(order: Order, row: int, fans: Fans) -> list[Item]:

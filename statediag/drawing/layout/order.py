@@ -124,4 +124,4 @@ def untidiness(order: Order, view: View, links: Sequence[Link]) -> float:
             for i in items
         ]
         uneven += sum(a != b for a, b in zip(kinds, reversed(kinds), strict=True))
-    return 4 * crossings + bends + 2 * backward + 0.5 * late + len(order.rows) + 0.75 * uneven
+    return 4 * crossings + bends + 5 * backward + 0.5 * late + len(order.rows) + 0.75 * uneven

@@ -25,7 +25,7 @@ Direction = Literal["down", "right"]
 _PAD = 11.0  # between a card and its box, and for an arrowhead
 _STUB = 23.0  # a start's dot and arrow
 _PORT = 14.0  # between lines that meet a card
-_CLEAR = {"card": 8.0, "end": 3.5, "bend": 4.5, "pass": 4.5, "open": 6.0, "close": 6.0}
+_CLEAR = {"card": 8.0, "end": 3.5, "bend": 4.5, "pass": 4.5, "open": 8.0, "close": 8.0}
 # Unequal, so that a long line swings across once rather than a little in every gap.
 _STRENGTH = {
     ("card", "card"): 1.5,
@@ -70,6 +70,15 @@ def place(
         yield placing.layout()
 
 
+def _fanned(count: int, marked: Sequence[int], reach: float) -> list[float]:
+    """Even offsets within `reach` of the middle, centred on the marked lines if there is room."""
+    steps = np.arange(count) - np.mean(marked or range(count))
+    gap = min(_PORT, max(reach / max(np.abs(steps).max(), 0.5), _PORT / 2))
+    gap = min(gap, 2 * reach / max(count - 1, 1))
+    offsets = gap * steps
+    return list(offsets + max(-reach - offsets[0], 0) - max(offsets[-1] - reach, 0))
+
+
 class _Placing:
     def __init__(self, view: View, links: Sequence[Link], order: Order, direction: Direction):
         self.view, self.order, self.direction = view, order, direction
@@ -110,10 +119,9 @@ class _Placing:
         for (item, _), lines in sides.items():
             names = [name for _, name in sorted(lines)]
             marked = [at for at, n in enumerate(names) if n != _START and self.links[n].marked]
-            steps = np.arange(len(names)) - np.mean(marked or range(len(names)))
             reach = self.body[item].real / 2 - style.CORNER + 1
-            gap = min(_PORT, reach / max(np.abs(steps).max(), 0.5))
-            ports |= {(name, item): gap * step for name, step in zip(names, steps, strict=True)}
+            offsets = _fanned(len(names), marked, reach)
+            ports |= {(name, item): at for name, at in zip(names, offsets, strict=True)}
         return ports
 
     @cached_property

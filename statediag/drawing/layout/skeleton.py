@@ -25,7 +25,7 @@ def skeleton(view: View, links: Sequence[Link], attempt: int) -> str:
     statements = []
     for link in inner:
         ends = [link.edge.source, link.edge.target]
-        if link.back:
+        if link.back or attempt % 8 == 7:  # the latter shortens a tangle of loops
             ends.sort(key=lambda node: (depth[unit[node]], unit[node]))
         # Heavier lines near the starts pull cards into earlier rows: in ties only, or always.
         early = max(6 - level[unit[ends[0]]], 0)
@@ -47,7 +47,7 @@ def skeleton(view: View, links: Sequence[Link], attempt: int) -> str:
 
 
 def _units(view: View, links: Sequence[Link]) -> dict[str, str]:
-    """For each node its own id, or that of its group if no line joins members and so one row does."""
+    """For each node its own id, or its group's if no line joins members and so one row will do."""
     unit = {node.id: node.id for node in view.nodes}
     for group in view.groups:
         inside = set(group.nodes)

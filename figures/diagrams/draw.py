@@ -1,0 +1,76 @@
+"""Draw the state diagrams of Gorski (2012) and their index: python figures/diagrams/draw.py."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import statediag as sd
+from statediag.support.files import write_file
+
+
+class Figure(NamedTuple):
+    """A figure's number in the thesis, its title, and how it is drawn."""
+
+    number: str
+    title: str
+    task: str
+    memory: str = "none"
+    freeze: str | None = None
+    around: str | None = None
+
+    @property
+    def file(self) -> str:
+        return f"figure-{self.number}.svg"
+
+    @property
+    def arguments(self) -> str:
+        """What to give `statediag diagram` for the same picture."""
+        words = [self.task, f"-m {self.memory}" * (self.memory != "none")]
+        words += [f"--freeze {self.freeze}"] * bool(self.freeze)
+        words += [f'--around "{self.around}" --radius {RADIUS}'] * bool(self.around)
+        return " ".join(filter(None, words))
+
+
+RADIUS = 2
+IDENTICAL = "tmaze:decisions=2,identical"
+FIGURES = (
+    Figure("4.1", "Fully observable T-maze", "tmaze:observable"),
+    Figure("4.2", "T-maze without memory", "tmaze"),
+    Figure("5.2", "T-maze with gated memory", "tmaze", "gated"),
+    Figure("5.3", "T-maze with bit memory", "tmaze", "bit"),
+    Figure("5.4", "T-maze with bit memory, frozen at the choice", "tmaze", "bit", freeze="C"),
+    Figure("5.5", "T-maze with a null-initialised bit", "tmaze", "bit:init=null,actions=set"),
+    Figure("7.4", "Two decisions, unique observations, gated memory", "tmaze:decisions=2", "gated"),
+    Figure("7.8", "Two decisions, identical observations, gated memory", IDENTICAL, "gated"),
+    Figure(
+        "7.9", "Two identical decisions, after gating A", IDENTICAL, "gated", around="A at C1 | A"
+    ),
+    Figure("7.10", "A turn that leaves no sign", "hidden-turn"),
+    Figure("7.11", "A turn that leaves no sign, with a safe exit", "lure"),
+)
+INTRODUCTION = """# State diagrams
+
+The state diagrams of Gorski (2012), *Learning to Use Memory*, PhD thesis, University of Michigan,
+drawn afresh from its descriptions. `python figures/diagrams/draw.py` makes them all and this page.
+[The manual](../../docs/diagrams.md) explains how to read them.
+"""
+
+
+def draw_all(folder: Path) -> None:
+    """Write every figure, and the page that shows them."""
+    index = [INTRODUCTION]
+    for figure in FIGURES:
+        graph = sd.state_graph(figure.task, figure.memory, freeze=figure.freeze or ())
+        sd.diagram(
+            graph, title=figure.title, direction="right", around=figure.around, radius=RADIUS
+        ).save(folder / figure.file)
+        index.append(
+            f"## Figure {figure.number}\n\n"
+            f"`statediag diagram {figure.arguments} --direction right -o {figure.file}`\n\n"
+            f"![{figure.title}]({figure.file})\n"
+        )
+    write_file(folder / "README.md", "\n".join(index))
+
+
+if __name__ == "__main__":
+    draw_all(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)

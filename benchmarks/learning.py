@@ -30,13 +30,19 @@ WORKLOADS = {
 }
 
 
-def seconds(job: Callable[..., object], *arguments: Any, repeats: int = 3, **options: Any) -> float:
+def seconds(
+    job: Callable[..., object],
+    *arguments: Any,
+    repeats: int = 2,
+    clock: Callable[[], float] = time.process_time,
+    **options: Any,
+) -> float:
     """The shortest of several runs."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         job(*arguments, **options)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -47,18 +53,18 @@ def peer_rates(graph: StateGraph, learner: Learner, steps: int) -> dict[str, flo
 
     task, agents = problem(graph, learner), max(1, 10_000_000 // steps)
     with_numba.learn(task, 1, 10)
-    rates = {"numba": agents * steps / seconds(with_numba.learn, task, agents, steps, repeats=2)}
+    rates = {"numba": agents * steps / seconds(with_numba.learn, task, agents, steps)}
     if find_spec("jax"):
         from learning_peers.with_jax import compiled
 
         small = graph.table_size < 200
         short = min(steps, 20_000 if small else 2000)  # its steps all cost the same
         layouts = [compiled(task, AGENTS, short, dense=dense) for dense in {False, small}]
-        rates["JAX"] = AGENTS * short / min(seconds(layout, repeats=2) for layout in layouts)
+        rates["JAX"] = AGENTS * short / min(seconds(layout) for layout in layouts)
     if find_spec("mushroom_rl"):
         from learning_peers import with_mushroom
 
-        rates["MushroomRL"] = 10_000 / seconds(with_mushroom.learn, task, 10_000, repeats=2)
+        rates["MushroomRL"] = 10_000 / seconds(with_mushroom.learn, task, 10_000)
     return rates
 
 
@@ -68,7 +74,10 @@ def compare(name: str, task: str, memory: str, learner: Learner) -> tuple[float,
     options: dict[str, Any] = {"learner": learner, "agents": AGENTS, "progress": False}
     run = simulate.simulate(graph, threads=1, **options)
     os.sched_setaffinity(0, CORES[:2])
-    two = seconds(simulate.simulate, graph, threads=2, **options)
+    alone, paired = (
+        seconds(simulate.simulate, graph, threads=n, repeats=3, clock=time.perf_counter, **options)
+        for n in (1, 2)
+    )
     os.sched_setaffinity(0, CORES[:1])
     one = seconds(simulate.simulate, graph, threads=1, **options)
     running = seconds(train, graph, threads=1, repeats=1, **options)
@@ -79,7 +88,7 @@ def compare(name: str, task: str, memory: str, learner: Learner) -> tuple[float,
     print(f"{name}\n  million steps per second: {shown}")
     print(f"  {ratios[0]:.2f}x the numba loop, {ratios[1]:.2f}x the best peer")
     print(
-        f"  two threads {one / two:.2f}x; classifying takes {classifying / running:.0%} of running"
+        f"  two threads {alone / paired:.2f}x; classifying takes {classifying / running:.0%} of running"
     )
     return ratios
 

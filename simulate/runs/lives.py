@@ -1,8 +1,8 @@
 """Living all the lives, in blocks whose size depends on the job and never on the threads."""
 
 import threading
-from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ def live_all(job: Job, *, threads: int, progress: bool) -> Lives:
     with closing(outputs):
         for out in outputs:
             moments = moments + out.moments
-            numbers = np.fromiter(_numbered(out, policies), np.int32).reshape(len(out.late), -1)
+            numbers = _numbered(out, policies)
             kept = out.late, out.steps, out.largest, out.curves, out.snapshots, out.log
             parts.append((*kept, out.final_choices, numbers))
     entry = np.frombuffer(b"".join(policies), np.uint32).astype(np.int64)
@@ -89,13 +89,13 @@ def _late_steps(graph: StateGraph, world: World, log: Ints) -> Ints:
     return np.column_stack([agent, episode, state, *unpacked])
 
 
-def _numbered(out: Output, policies: dict[bytes, int]) -> Iterator[int]:
-    spans = out.policy_span.reshape(-1, 2)
-    written, before, number = out.policy_entry[: spans[:, 1].max()].tobytes(), -1, -1
-    for begin, end in zip(*(spans * 4).T.tolist(), strict=True):
-        if begin != before:
-            before, number = begin, policies.setdefault(written[begin:end], len(policies))
-        yield number
+def _numbered(out: Output, policies: dict[bytes, int]) -> Ints:
+    """The number of each checkpoint's policy, giving new policies the next numbers."""
+    ends = out.policy_ends.ravel()
+    fresh = np.diff(ends, prepend=0) > 0
+    written, bounds = out.policy_entry[: ends[-1]].tobytes(), [0, *(4 * ends[fresh]).tolist()]
+    numbers = [policies.setdefault(written[a:b], len(policies)) for a, b in pairwise(bounds)]
+    return np.array(numbers, np.int32)[fresh.cumsum() - 1].reshape(out.policy_ends.shape)
 
 
 class _Worker:
@@ -148,7 +148,7 @@ class _Worker:
             first_late=plan.first_late,
             steps=np.zeros(count, np.int64),
             largest=np.zeros(count),
-            policy_span=np.zeros((count, len(plan.checkpoints), 2), np.int64),
+            policy_ends=np.zeros((count, len(plan.checkpoints)), np.int64),
             policy_entry=np.empty(count * len(plan.checkpoints) * percepts, np.uint32),
             final_choices=np.zeros((among(_CHOICE_ROOM // percepts), percepts), np.int32),
             curves=np.zeros((among(job.curves), columns, buckets), np.float32),

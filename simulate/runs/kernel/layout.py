@@ -152,7 +152,7 @@ class Output(NamedTuple):
     first_late: int  # bucket
     steps: Ints  # (agents,)
     largest: Floats  # (agents,) absolute value in the final table
-    policy_span: Ints  # (agents, checkpoints, 2) into policy_entry
+    policy_ends: Ints  # (agents, checkpoints) in policy_entry; a repeat of the last takes no room
     policy_entry: Indices
     final_choices: NDArray[np.int32]  # (some agents, percepts)
     curves: NDArray[np.float32]  # (some agents, columns, buckets)

@@ -141,20 +141,12 @@ def _visit(world: World, walk: Walk, place: Any, reached: int) -> int:
 
 
 @helper
-def _file_policy(out: Output, index: int, checkpoint: int, begin: int, end: int) -> int:
-    """Keep the policy just written unless it repeats the agent's last. Return the room used."""
-    span = out.policy_span[index]
-    span[checkpoint, 0], span[checkpoint, 1] = begin, end
-    if checkpoint == 0:
-        return end
-    before, after = span[checkpoint - 1, 0], span[checkpoint - 1, 1]
-    if after - before != end - begin:
-        return end
-    for offset in range(end - begin):
-        if out.policy_entry[before + offset] != out.policy_entry[begin + offset]:
-            return end
-    span[checkpoint, 0], span[checkpoint, 1] = before, after
-    return begin
+def _repeats(entries: NDArray[np.uint32], before: int, begin: int, end: int) -> bool:
+    """Whether the policy written from `begin` to `end` equals the one just before it."""
+    same = begin - before == end - begin
+    for offset in range((end - begin) * same):
+        same &= entries[before + offset] == entries[begin + offset]
+    return same
 
 
 @_BorrowingKernel
@@ -172,7 +164,7 @@ def live(
     out: Output,
 ) -> None:
     """Live one life for each seed."""
-    used, agent = 0, table.agent[0]
+    before, used, agent = 0, 0, table.agent[0]
     for index in range(len(seeds)):
         _be_born(world, rule, table, critic, seeds[index])
         if filters is not None:
@@ -204,7 +196,9 @@ def live(
                 end = _write_policy(
                     world, table, traces, look, filters, walk, out.policy_entry, used
                 )
-                used = _file_policy(out, index, stop["checkpoint"], used, end)
+                if not _repeats(out.policy_entry, before, used, end):
+                    before, used = used, end
+                out.policy_ends[index, stop["checkpoint"]] = used
             if stop["snapshot"] >= 0 and index < len(out.snapshots):
                 for entry in range(out.snapshots.shape[2]):
                     out.snapshots[index, stop["snapshot"], entry] = worth(

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from statediag.analysis.policy import AnyPolicy
-from statediag.drawing.centre import Place, centre_of
-from statediag.drawing.dot import to_dot
+from statediag.drawing.formats.dot import to_dot
+from statediag.drawing.formats.printing import printed
+from statediag.drawing.formats.svg import to_svg
 from statediag.drawing.layout.choice import lay_out
-from statediag.drawing.layout.placing import Direction
+from statediag.drawing.layout.spacing import Direction
 from statediag.drawing.overlay import OVERLAYS, overlay_of
-from statediag.drawing.panel import paint_panel
-from statediag.drawing.printing import printed
-from statediag.drawing.shapes import Picture
-from statediag.drawing.sheet import paint_sheet
-from statediag.drawing.subject import Subject
-from statediag.drawing.svg import to_svg
+from statediag.drawing.paint.panel import paint_panel
+from statediag.drawing.paint.shapes import Picture
+from statediag.drawing.paint.sheet import paint_sheet
 from statediag.drawing.view import View
-from statediag.drawing.views import VIEWS, make_view, view_around
+from statediag.drawing.viewing.centre import Place, centre_of
+from statediag.drawing.viewing.subject import Subject
+from statediag.drawing.viewing.views import VIEWS, make_view, view_around
 from statediag.drawing.wording import printable
 from statediag.graph.build import MemoryLike, TaskLike, state_graph
 from statediag.support.errors import InputError, listed, unknown
@@ -206,7 +206,7 @@ def _check(show: Any, view: str, around: object, direction: str | None, learner:
         raise unknown("view", view, VIEWS)
     if direction not in _DIRECTIONS:
         raise unknown("direction", direction, filter(None, _DIRECTIONS))
-    if show not in OVERLAYS and not isinstance(show, AnyPolicy) and not hasattr(show, "reasons"):
+    if not (show in OVERLAYS if isinstance(show, str) else hasattr(show, "graph")):
         raise unknown("thing to show", str(show)[:60], OVERLAYS)
     if around is not None and view != "auto":
         raise InputError(f"around makes a view of its own. Leave out the view {view!r}.")

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from statediag.drawing.engine import Job, run_graphviz
-from statediag.drawing.labels import Lettering
 from statediag.drawing.layout.endings import add_ends
 from statediag.drawing.layout.order import Order, read_order, untidiness
-from statediag.drawing.layout.placing import Direction, Layout, place
+from statediag.drawing.layout.placing import Layout, place
 from statediag.drawing.layout.skeleton import skeleton
-from statediag.drawing.links import Link, links_of
+from statediag.drawing.layout.spacing import Direction, Spacing
+from statediag.drawing.paint.labels import Lettering
+from statediag.drawing.paint.links import Link, links_of
 from statediag.drawing.view import View
 from statediag.support.errors import InputError
 from statediag.support.results import counted
@@ -41,10 +42,12 @@ def lay_out(
 
 def _fitted(view: View, links: Sequence[Link], order: Order, direction: Direction) -> _Fitted:
     """The tightest layout in which labels cover least."""
+    spacing = Spacing(view, links, order, direction)
     if len(links) > _FEW_LINKS:
-        return _Fitted(next(place(view, links, order, direction, _STRETCHES[1:])), 0)
+        return _Fitted(place(spacing, _STRETCHES[1]), 0)
     tried = []
-    for layout in place(view, links, order, direction, _STRETCHES):
+    for stretch in _STRETCHES:
+        layout = place(spacing, stretch)
         lettering = Lettering(layout)
         lettering.for_links(links)
         tried.append(_Fitted(layout, lettering.covered))

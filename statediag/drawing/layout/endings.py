@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from statediag.drawing.layout.order import Item, Order
-from statediag.drawing.links import Link
+from statediag.drawing.paint.links import Link
 
 Fans = dict[Item, list[Item]]  # from a card to its ends
 
@@ -28,19 +28,13 @@ def add_ends(order: Order, links: Sequence[Link]) -> None:
             order.chains.update({name: [card, end] for name, end in ends.items()})
 
 
-def _offset(order: Order, item: Item) -> float:
-    """How many places an item lies from the middle of its row."""
-    row = order.rows[order.row_of[item]]
-    return row.index(item) - (len(row) - 1) / 2
-
-
 def _best_slot(order: Order, card: Item) -> tuple[int, int, int]:
     """The crossings, rank and index of the best place in the next row: the outermost free one."""
     row = order.row_of[card]
     place, steps = order.rows[row].index(card), order.steps(row)
     home = _boxes(order.rows[row])[place]
     boxes = _boxes(order.rows[row + 1])
-    outward = 1 if _offset(order, card) < 0 else -1
+    outward = 1 if order.offset(card) < 0 else -1
     return min(
         (sum(a < place if b >= slot else a > place for a, b in steps), outward * slot, slot)
         for slot, box in enumerate(boxes)
@@ -63,7 +57,7 @@ def _row_between(order: Order, row: int, fans: Fans) -> list[Item]:
         step = row - order.row_of[chain[0]]
         if 0 <= step < len(chain) - 1:
             bend = Item("pass", name, row)
-            onward[chain[step]].append((_offset(order, chain[step + 1]), bend))
+            onward[chain[step]].append((order.offset(chain[step + 1]), bend))
             chain.insert(step + 1, bend)
     following = order.rows[row + 1] if row + 1 < len(order.rows) else []
     items = []
@@ -72,7 +66,7 @@ def _row_between(order: Order, row: int, fans: Fans) -> list[Item]:
             items += [item] * (item in following)
             continue
         # Lines that go straight on keep to the inside, which leaves the outside to the ends.
-        here = _offset(order, item)
+        here = order.offset(item)
         split = here - 1.5 if here < 0 else here + 1.5
         bends = sorted(onward[item])
         items += [bend for goal, bend in bends if goal < split]

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from statediag.drawing.curves import spaced
-from statediag.drawing.links import Link
+from statediag.drawing.paint.curves import spaced
+from statediag.drawing.paint.links import Link
 from statediag.drawing.view import View
 
 
@@ -27,6 +27,11 @@ class Order:
     rows: list[list[Item]]
     chains: dict[str, list[Item]]  # by edge id
     row_of: dict[Item, int]  # for all but the sides of boxes
+
+    def offset(self, item: Item) -> float:
+        """How many places an item lies from the middle of its row."""
+        row = self.rows[self.row_of[item]]
+        return row.index(item) - (len(row) - 1) / 2
 
     def insert_row(self, index: int, items: list[Item]) -> None:
         """Add a row, moving the later ones on."""

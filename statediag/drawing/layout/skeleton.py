@@ -7,7 +7,7 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from statediag.drawing.links import Link
+from statediag.drawing.paint.links import Link
 from statediag.drawing.view import View
 
 _LARGE = 150  # links, past which Graphviz is told to take less care

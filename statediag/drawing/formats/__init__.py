@@ -1,0 +1,1 @@
+"""Writing a diagram as SVG, PNG, PDF or DOT."""

@@ -1,0 +1,1 @@
+"""Painting: from a view and its layout to shapes."""

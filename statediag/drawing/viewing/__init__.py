@@ -1,0 +1,1 @@
+"""Making views: which states share a node, and which edges are drawn."""

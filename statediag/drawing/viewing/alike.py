@@ -1,0 +1,111 @@
+"""Finding states that behave alike, by refining a partition until its parts agree.
+
+This is probabilistic bisimulation (Larsen and Skou 1991), with signatures compared by hashes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statediag.drawing.viewing.subject import Subject, combined
+from statediag.support.arrays import Bools, Floats, Ints
+from statediag.support.caching import remembered
+from statediag.tasks.task import Task
+
+_MOST_WORK = 30_000_000  # transitions looked at, over all rounds
+_ROUND_WORK = 2000  # the overhead of a round, in transitions
+_PRECISION = 2.0**30  # probabilities count as equal to about nine places
+
+Hashes = NDArray[np.uint64]
+
+
+class _Moves(NamedTuple):
+    row_state: Ints
+    row_name: Ints  # rows match only if these do
+    outcome_row: Ints
+    following: Ints
+    probability: Floats
+    reward: Floats
+
+
+def _mixed(values: np.ndarray) -> Hashes:
+    hashes = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        hashes = (hashes ^ (hashes >> np.uint64(29))) * np.uint64(factor)
+    return hashes ^ (hashes >> np.uint64(32))
+
+
+def _summed(owner: Ints, hashes: Hashes, count: int) -> Hashes:
+    totals = np.zeros(count, np.uint64)
+    np.add.at(totals, owner, hashes)
+    return totals
+
+
+def _spread(owner: Ints, leads: Hashes, probability: Floats, count: int) -> Hashes:
+    """A hash of each owner's distribution. Outcomes that lead alike pool before rounding."""
+    pooled = _mixed(leads + owner.astype(np.uint64))
+    _, first, pool = np.unique(pooled, return_index=True, return_inverse=True)
+    shares = np.rint(np.bincount(pool, probability) * _PRECISION).astype(np.uint64)
+    return _summed(owner[first], _mixed(leads[first] + shares), count)
+
+
+def _signatures(classes: Ints, moves: _Moves) -> Hashes:
+    """For each state, a hash of what its actions pay and which classes they lead to."""
+    rewards = (moves.reward + 0.0).view(np.uint64)
+    leads = _mixed(_mixed(np.append(classes, -1)[moves.following]) + _mixed(rewards))
+    by_row = _spread(moves.outcome_row, leads, moves.probability, len(moves.row_state))
+    return _summed(moves.row_state, _mixed(by_row + _mixed(moves.row_name)), len(classes))
+
+
+def _refined(classes: Ints, moves: _Moves) -> Ints | None:
+    """The coarsest classes within the given ones, or None if finding them would take too long."""
+    for _ in range(_MOST_WORK // (len(moves.following) + _ROUND_WORK)):
+        finer = combined(classes, _signatures(classes, moves).view(np.int64))
+        if finer.max() == classes.max():
+            return classes
+        classes = finer
+    return None
+
+
+def alike_states(subject: Subject) -> Ints | None:
+    """Classes of states of one role whose every action pays the same and leads to the same."""
+    graph, arrays = subject.graph, subject.graph.arrays
+    if graph.transitions > _MOST_WORK / 5:
+        return None
+    states, choices = graph.pairs(np.arange(graph.states))
+    edges = graph.edges(states, choices)
+    actions = arrays.row_action[arrays.first_row[states] + choices]
+    names = combined(actions, subject.traffic(states, choices) > 0)
+    outcomes = arrays.probability[edges.outcome], arrays.reward[edges.outcome]
+    return _refined(
+        combined(subject.role), _Moves(states, names, edges.pair, edges.following, *outcomes)
+    )
+
+
+def symmetric_states(task: Task) -> Ints | None:
+    """Classes of task states that behave alike once the names of actions are set aside."""
+    sharing = np.bincount(task.observation)[task.observation]
+    nameless = _task_moves(task)._replace(row_name=np.zeros_like(task.row_action))
+    return _refined(combined(sharing, task.start > 0), nameless)
+
+
+def _task_moves(task: Task) -> _Moves:
+    outcomes = task.outcome_row, task.next_state, task.probability, task.reward
+    return _Moves(task.row_state, task.row_action, *outcomes)
+
+
+@remembered
+def restarting_rows(task: Task) -> Bools:
+    """For each row of a task, whether it draws the next state afresh from a random start.
+
+    States with the very same outcomes count as one, so it does not matter what they show.
+    """
+    starts, rows = np.flatnonzero(task.start), len(task.row_action)
+    if len(starts) > 1 and rows < len(task.next_state) < _MOST_WORK / 5:
+        twin = np.append(_signatures(np.arange(task.states), _task_moves(task)), np.uint64(0))
+        if len(np.unique(twin[starts])) > 1:
+            [afresh] = _spread(np.zeros_like(starts), twin[starts], task.start[starts], 1)
+            found = _spread(task.outcome_row, twin[task.next_state], task.probability, rows)
+            return np.asarray(found == afresh)
+    return np.zeros(rows, np.bool_)

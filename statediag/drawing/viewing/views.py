@@ -1,0 +1,139 @@
+"""The views on offer, and the choice of the most detailed one that stays readable."""
+
+import numpy as np
+
+from statediag.drawing.view import View
+from statediag.drawing.viewing.agent import agent_views
+from statediag.drawing.viewing.alike import alike_states
+from statediag.drawing.viewing.assemble import assemble
+from statediag.drawing.viewing.folds import foldings
+from statediag.drawing.viewing.subject import Selection, Subject, first_seen
+from statediag.drawing.viewing.walks import (
+    count_lines,
+    distinct,
+    look_alikes,
+    neighbourhood,
+    successors,
+    trajectories,
+)
+from statediag.support.arrays import Ints
+from statediag.support.errors import InputError
+from statediag.support.results import counted
+
+VIEWS = ("auto", "states", "folded", "merged", "agent", "trajectories")
+
+READABLE_NODES = 30  # when the view is chosen for the user
+DRAWABLE_NODES = 200  # when it is asked for by name
+_LINES_PER_NODE = 1.5
+_FOLDED_SHARE = 0.7
+_MOST_LOAD = 5_000_000
+
+
+def make_view(subject: Subject, name: str, max_nodes: int | None) -> View:
+    """The named view, cut down to `max_nodes` if need be."""
+    if name == "auto":
+        return _automatic(subject, max_nodes or READABLE_NODES)
+    most = max_nodes or DRAWABLE_NODES
+    if name == "states":
+        return _finished(subject, _every_state(subject), most, 3 * max(most, DRAWABLE_NODES))
+    if name == "folded":
+        selection = _folded(subject, max_nodes or READABLE_NODES)
+    elif name == "merged":
+        selection = _merged(subject)
+    elif name == "agent":
+        selection = next(agent_views(subject))
+    else:
+        most = max_nodes or READABLE_NODES
+        selection = _trajectories(subject, _every_state(subject), most)
+    return _finished(subject, selection, most)
+
+
+def view_around(subject: Subject, centre: Ints, radius: int, max_nodes: int | None) -> View:
+    """Some states, those within `radius` steps, and those that look like any of them."""
+    graph, most = subject.graph, max_nodes or READABLE_NODES
+    near = neighbourhood(graph, centre, radius, most)
+    states = distinct(centre, look_alikes(graph, centre)[: most // 4], near)
+    where = graph.state_name(centre[0]) if len(centre) == 1 else counted(len(centre), "state")
+    note = f"Neighbourhood of {where}, to {counted(radius, 'step')}."
+    return _finished(subject, Selection("neighbourhood", states, states, (note,)), most)
+
+
+def _automatic(subject: Subject, most: int) -> View:
+    """The first that is readable whole: all states, folds, trajectories or the agent's view."""
+    if whole := _readable(subject, _every_state(subject), most):
+        return whole
+    folded = _folded(subject, most)
+    if folded.name == "folded" and (view := _readable(subject, folded, most)):
+        return view
+    if not 0 < folded.only(subject.marked[folded.states]).nodes <= most:
+        for selection in agent_views(subject):
+            if view := _readable(subject, selection, most):
+                return view
+        if folded.nodes > most >= selection.nodes:
+            return _finished(subject, selection, most)
+    return _finished(subject, _trajectories(subject, folded, most), most)
+
+
+def _readable(subject: Subject, selection: Selection, most: int) -> View | None:
+    """The view of a selection, unless it would have to lose nodes or edges."""
+    if subject.load[selection.states].sum() > _MOST_LOAD or selection.nodes > most:
+        return None
+    if count_lines(subject.graph, selection) > 2 * _most_lines(selection, most):
+        return None  # a quick refusal, with room for the lines that restarts and hubs save
+    view = _finished(subject, selection, most)
+    return None if view.thinned else view
+
+
+def _most_lines(selection: Selection, most: int) -> int:
+    return int(_LINES_PER_NODE * selection.nodes + most / 3)
+
+
+def _folded(subject: Subject, most: int) -> Selection:
+    """The first folding that fits with room to spare, since stacks take more reading."""
+    selection = _every_state(subject)
+    for selection in foldings(subject):
+        if selection.nodes <= _FOLDED_SHARE * most:
+            break
+    return selection
+
+
+def _finished(subject: Subject, selection: Selection, most: int, lines: int = 0) -> View:
+    selection = selection.only(first_seen(selection.keys) < most)
+    affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_LOAD)
+    selection = selection.only(slice(affordable + 1))
+    return assemble(subject, selection, lines or _most_lines(selection, most))
+
+
+def _every_state(subject: Subject) -> Selection:
+    states = np.arange(subject.graph.states)
+    return Selection("states", states, states)
+
+
+def _merged(subject: Subject) -> Selection:
+    classes = alike_states(subject)
+    if classes is None:
+        raise InputError(
+            f"{subject.graph.title} is too large to compare all its states. "
+            "Choose the view folded, agent or trajectories."
+        )
+    note = "Merged view. A stack holds states whose actions pay the same and lead to the same."
+    return Selection("merged", np.arange(subject.graph.states), classes, (note,))
+
+
+def _trajectories(subject: Subject, base: Selection, most: int) -> Selection:
+    """The marked part of `base` and what lies a step off it; unmarked, its part near the start."""
+    if not subject.marked[base.states].any():
+        note = ("What lies nearest the start.",) * (base.nodes > most)
+        return base._replace(notes=(*base.notes, *note))
+    key = np.full(subject.graph.states, -1)
+    key[base.states] = first_seen(base.keys)
+    path = trajectories(subject, key >= 0, 10 * most)
+    room = _FOLDED_SHARE * most
+    if len(np.unique(key[path])) > most:  # some whole trajectories then, with neighbours
+        path = path[first_seen(key[path]) < room * _FOLDED_SHARE]
+    wanted = distinct(key[path])
+    beside = np.setdiff1d(key[successors(subject.graph, path)], [-1, *wanted])
+    wanted = np.append(wanted, beside[: max(int(room) - len(wanted), min(6, most - len(wanted)))])
+    note = "Trajectory view: what is shadowed, and its nearest neighbours."
+    chosen = base.only(np.isin(key[base.states], wanted))
+    return chosen._replace(name="trajectories", notes=(note, *base.notes[1:]))

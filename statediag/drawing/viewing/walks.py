@@ -1,0 +1,100 @@
+"""Walking the graph to find the states worth drawing."""
+
+import numpy as np
+
+from statediag.drawing.viewing.subject import Selection, Subject, first_seen
+from statediag.graph.graph import StateGraph
+from statediag.support.arrays import Bools, Ints, ranges
+from statediag.support.kernels import Kernel
+from statediag.tasks.task import END
+
+
+@Kernel
+def _flood(first_successor: Ints, successor: Ints, seen: Bools) -> None:
+    waiting, count = np.empty(len(seen), np.int64), 0
+    for state in np.flatnonzero(seen):
+        waiting[count] = state
+        count += 1
+    while count:
+        count -= 1
+        state = waiting[count]
+        for following in successor[first_successor[state] : first_successor[state + 1]]:
+            if following >= 0 and not seen[following]:
+                seen[following], waiting[count] = True, following
+                count += 1
+
+
+def reachable(graph: StateGraph, seeds: Ints) -> Ints:
+    """The states that some policy reaches from `seeds`."""
+    seen, arrays = np.zeros(graph.states, np.bool_), graph.arrays
+    seen[seeds] = True
+    _flood.sized(len(arrays.successor))(arrays.first_successor, arrays.successor, seen)
+    return np.flatnonzero(seen)
+
+
+def successors(graph: StateGraph, states: Ints) -> Ints:
+    """The states one step on, in the order of those that lead to them."""
+    first = graph.arrays.first_successor
+    following = graph.arrays.successor[ranges(first[states], first[states + 1] - first[states])]
+    return distinct(following[following != END])
+
+
+def count_lines(graph: StateGraph, selection: Selection) -> int:
+    """How many pairs of a selection's nodes have a transition between them."""
+    key = np.full(graph.states + 1, -1)  # the last stands for END
+    key[selection.states] = first_seen(selection.keys)
+    first = graph.arrays.first_successor[selection.states]
+    counts = graph.arrays.first_successor[selection.states + 1] - first
+    source = np.repeat(key[selection.states], counts)
+    target = key[graph.arrays.successor[ranges(first, counts)]]
+    joined = np.zeros((key.max() + 2,) * 2, np.bool_)
+    joined[source, target] = joined[target, source] = True
+    return int(np.triu(joined[:-1, :-1], 1).sum())
+
+
+def predecessors(graph: StateGraph, states: Ints) -> Ints:
+    """The states one step back."""
+    wanted = np.zeros(graph.states + 1, np.bool_)  # the last stands for END
+    wanted[states] = True
+    links = np.flatnonzero(wanted[graph.arrays.successor])
+    return np.unique(np.searchsorted(graph.arrays.first_successor, links, "right") - 1)
+
+
+def look_alikes(graph: StateGraph, states: Ints) -> Ints:
+    """The states that share a percept with any of `states`."""
+    return np.flatnonzero(np.isin(graph.arrays.percept, graph.arrays.percept[states]))
+
+
+def distinct(*parts: Ints) -> Ints:
+    """The states in some arrays, each where it first occurs."""
+    states = np.concatenate(parts)
+    return states[np.sort(np.unique(states, return_index=True)[1])]
+
+
+def neighbourhood(graph: StateGraph, centre: Ints, radius: int, enough: int) -> Ints:
+    """`centre`, then the states up to `radius` steps after or before it, nearest first."""
+    found = after = before = centre
+    for _ in range(radius):
+        after, before = successors(graph, after), predecessors(graph, before)
+        known, found = len(found), distinct(found, after, before)
+        if len(found) == known or len(found) >= enough:
+            break
+    return found
+
+
+def trajectories(subject: Subject, within: Bools, enough: int) -> Ints:
+    """Marked states, depth first from the starts, so that the first few make whole stories."""
+    graph = subject.graph
+    starts = graph.arrays.start_state[np.argsort(-graph.arrays.start_probability, kind="stable")]
+    waiting = starts[::-1].tolist()
+    found: dict[int, None] = {}
+    while waiting and len(found) < enough:
+        state = waiting.pop()
+        if state != END and state not in found and within[state] and subject.marked[state]:
+            found[state] = None
+            states, choices = graph.pairs(np.array([state]))
+            taken = subject.traffic(states, choices) > 0
+            edges = graph.edges(states[taken], choices[taken])
+            likeliest_last = np.argsort(-graph.arrays.probability[edges.outcome], kind="stable")
+            waiting += edges.following[likeliest_last[::-1]].tolist()
+    return distinct(np.array(list(found), np.int64), np.flatnonzero(subject.marked & within))

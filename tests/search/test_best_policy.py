@@ -34,7 +34,9 @@ def interpreted(monkeypatch):
 @pytest.fixture
 def tree_alone(monkeypatch):
     """Without the heuristics, a wrong bound loses the best policy."""
-    monkeypatch.setattr(engine._Improver, "take_turn", lambda *arguments: None)
+    monkeypatch.setattr(engine, "_heuristics", lambda *arguments: [])
+    monkeypatch.setattr(engine, "_PLUNGE", 0)
+    monkeypatch.setattr(engine, "aliased_writes", lambda graph: False)
 
 
 @pytest.mark.usefixtures("interpreted")

@@ -157,7 +157,10 @@ def sufficient(
 
 @remembered
 def _sufficient_at_fixed_work(graph: StateGraph) -> bool | None:
-    return _sufficient(graph, Budget(None))
+    answer = _sufficient(graph, Budget(None))
+    if answer is None and yardstick(graph.task).solves(best_policy(graph).task_return):
+        return True
+    return answer
 
 
 def _sufficient(graph: StateGraph, budget: Budget) -> bool | None:

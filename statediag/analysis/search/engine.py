@@ -4,40 +4,41 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from statediag.analysis.observable import observable
 from statediag.analysis.search.ascent import MOST_TRANSITIONS
 from statediag.analysis.search.budget import Budget
-from statediag.analysis.search.improve import hardenings, local_search, plunges
+from statediag.analysis.search.improve import aliased_writes, hardenings, local_search, plunge
 from statediag.analysis.search.incumbent import Incumbent
 from statediag.analysis.search.relaxation import Relaxation
 from statediag.analysis.search.symmetry import symmetries
 from statediag.analysis.search.tree import Tree
+from statediag.support.arrays import Bools
 
-_SHARE = 0.1  # of the tree's work, for each improver
-_CREDIT = 2  # an improver may also run on to this multiple of the work of its last success
-_GROWTH = 1.3  # turns lengthen, since going from one searcher to another undoes the relaxation
+_PLUNGE = 3000  # turns for each transition, before anything else
+_CREDIT = 2  # a searcher may also run on to this multiple of the work of its last success
+_GROWTH = 1.3  # rounds lengthen, since going from one tree to the other undoes the relaxation
 
 
 @dataclass
-class _Improver:
+class _Searcher:
     steps: Iterator[None]
-    spent: float  # it starts in debt to wait, or in credit to go first
+    share: float  # of the main tree's work
+    spent: float = 0.0  # it may start in debt, by about the cost of setting it up
     succeeded_at: float = 0.0
+    finished: bool = False
 
     def take_turn(
-        self, allowance: float, incumbent: Incumbent, budget: Budget, bound: float
+        self, round_work: float, incumbent: Incumbent, budget: Budget, tree: Tree
     ) -> None:
-        while self.spent < allowance + _CREDIT * self.succeeded_at:
-            if budget.exhausted or not incumbent.could_be_beaten(bound):
+        while self.spent < self.share * round_work + _CREDIT * self.succeeded_at:
+            if self.finished or budget.exhausted or not incumbent.could_be_beaten(tree.bound):
                 return
             spent, value = budget.spent, incumbent.value
-            next(self.steps)
+            self.finished = next(self.steps, True) is not None
             budget.spend_call(0.2)
             self.spent += budget.spent - spent
-            if incumbent.value > value:
-                self.succeeded_at = max(self.spent, 0)
+            if incumbent.value > value and self.share < 1:
+                self.succeeded_at = self.spent
 
 
 def search(incumbent: Incumbent, budget: Budget) -> Iterator[float]:
@@ -48,24 +49,25 @@ def search(incumbent: Incumbent, budget: Budget) -> Iterator[float]:
         return
     arrays = graph.arrays._replace(row_cost=incumbent.cost * graph.arrays.row_writes)
     ceiling = observable(graph.task).state_value[graph.task_state]
-    relaxation = Relaxation(graph, arrays, np.asarray(ceiling, np.float64), budget)
-    banned, swaps = symmetries(graph, arrays, budget)
-    tree = Tree(relaxation, incumbent, banned, swaps)
-    size = graph.transitions
-    improvers = [
-        _Improver(plunges(tree, relaxation, incumbent), -10 * size),
-        _Improver(local_search(incumbent, banned), 5 * size + 1e5),
-    ]
-    if size <= MOST_TRANSITIONS:
-        improvers.append(_Improver(hardenings(incumbent, banned, budget), 50 * size + 1e6))
-    steps, spent = tree.steps(), 0.0
-    while not budget.exhausted and incumbent.could_be_beaten(tree.bound):
-        for improver in improvers:
-            improver.take_turn(_SHARE * spent, incumbent, budget, tree.bound)
-        before, turn = budget.spent, (_GROWTH - 1) * spent + 1
-        while budget.spent < before + turn and incumbent.could_be_beaten(tree.bound):
-            if budget.exhausted or not next(steps, False):
-                yield tree.bound
-                return
-        spent += budget.spent - before
+    relaxation = Relaxation(graph, arrays, ceiling, budget)
+    repeats, swaps = symmetries(graph, arrays, budget)
+    cautious = repeats | aliased_writes(graph)
+    tree = Tree(relaxation, incumbent, repeats, swaps)
+    first = _Searcher(plunge(relaxation, incumbent, cautious), 1)
+    first.take_turn(_PLUNGE * graph.transitions, incumbent, budget, tree)
+    main, others = _Searcher(tree.steps(), 1), _heuristics(incumbent, budget, repeats)
+    if (cautious != repeats).any():
+        narrow = Tree(relaxation, incumbent, cautious, swaps)
+        others.append(_Searcher(narrow.steps(), 0.25, 20 * graph.transitions + 1e5))
+    while not (main.finished or budget.exhausted) and incumbent.could_be_beaten(tree.bound):
+        main.take_turn(_GROWTH * main.spent + 1, incumbent, budget, tree)
+        for other in others:
+            other.take_turn(main.spent, incumbent, budget, tree)
         yield tree.bound
+
+
+def _heuristics(incumbent: Incumbent, budget: Budget, repeats: Bools) -> list[_Searcher]:
+    size = incumbent.graph.transitions
+    climbing = [_Searcher(local_search(incumbent, repeats), 0.1, 5 * size + 1e5)]
+    hardening = [_Searcher(hardenings(incumbent, repeats, budget), 0.1, 50 * size + 1e6)]
+    return climbing + hardening * (size <= MOST_TRANSITIONS)

@@ -8,44 +8,35 @@ from statediag.analysis.search.ascent import Ascent
 from statediag.analysis.search.budget import Budget
 from statediag.analysis.search.incumbent import Incumbent
 from statediag.analysis.search.relaxation import Relaxation
-from statediag.analysis.search.tree import Tree, percept_to_settle
+from statediag.analysis.search.tree import only_choices, percept_to_settle
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Bools, Ints, ranges
 
 _NEIGHBOURS = 2000  # tried before a policy counts as a local best
 _RESTART = 0.25
-SPREAD, STEPS, LATER, PRECISION = 0.5, 50, 6, 1e-5
+_FIRST_STEPS, _LATER_STEPS = 40, 5
 
 
-def plunges(tree: Tree, relaxation: Relaxation, incumbent: Incumbent) -> Iterator[None]:
-    """Fix choice after choice without looking back, from the root and then from open nodes.
+def plunge(relaxation: Relaxation, incumbent: Incumbent, banned: Bools) -> Iterator[None]:
+    """Fix choice after choice without trying the others."""
+    fixed = only_choices(relaxation.graph, banned)
+    while (bound := relaxation.bound(fixed, banned)) is not None:
+        percept, choice = percept_to_settle(relaxation, incumbent, bound)
+        if percept < 0:
+            return
+        fixed[percept] = choice
+        yield
 
-    Every other plunge writes to memory only where the percept tells the state, since a write
-    there cannot mislead.
+
+def aliased_writes(graph: StateGraph) -> Bools:
+    """The entries that write to memory at aliased percepts, where there is a choice not to.
+
+    Policies without them are few and often good, since a write misleads only if it is aliased.
     """
-    risky = _aliased_writes(relaxation.graph)
-    node = None
-    while True:
-        for cautious in (True, False) if risky.any() else (False,):
-            fixed, banned = tree.domain(node)
-            banned |= risky & cautious
-            while (bound := relaxation.bound(fixed, banned)) is not None:
-                percept, choice = percept_to_settle(relaxation, incumbent, bound)
-                if percept < 0:
-                    break
-                fixed[percept] = choice
-                yield
-            yield
-        node = tree.most_promising
-
-
-def _aliased_writes(graph: StateGraph) -> Bools:
-    """The entries that are memory actions alone, at aliased percepts that offer a task action."""
-    first = graph.arrays.first_row[graph.example_state]
-    moves = graph.arrays.row_moves
-    avoidable = np.repeat((graph.group_size > 1) & moves[first], graph.choices)
-    writes: Bools = avoidable & ~moves[ranges(first, graph.choices)]
-    return writes
+    first, writes = graph.arrays.first_row[graph.example_state], graph.arrays.row_writes
+    avoidable = np.repeat((graph.group_size > 1) & ~writes[first], graph.choices)
+    risky: Bools = avoidable & writes[ranges(first, graph.choices)]
+    return risky
 
 
 def local_search(incumbent: Incumbent, banned: Bools) -> Iterator[None]:
@@ -74,17 +65,17 @@ def hardenings(incumbent: Incumbent, banned: Bools, budget: Budget) -> Iterator[
     graph, random = incumbent.graph, np.random.default_rng(0)
     ascent, starts = Ascent(graph, incumbent.cost, budget), graph.arrays.first_entry[:-1]
     while True:
-        probability = ascent.drawn(random, SPREAD)
-        free, steps = np.flatnonzero(graph.choices > 1), STEPS
+        probability = ascent.drawn(random, 1.0)
+        free, steps = np.flatnonzero(graph.choices > 1), _FIRST_STEPS
         while len(free):
-            for probability in ascent.climb(probability, steps=steps, precision=PRECISION):  # noqa: B007, B020
+            for probability in ascent.climb(probability, steps=steps, precision=1e-5):  # noqa: B007, B020
                 yield
             choice = ascent.likeliest(probability)
             incumbent.offer(choice)
             free = free[np.argsort(probability[starts[free] + choice[free]], kind="stable")]
             free, sure = np.split(free, [len(free) // 2])
             probability[ranges(starts[sure], graph.choices[sure])] = 0
-            probability[starts[sure] + choice[sure]], steps = 1, LATER
+            probability[starts[sure] + choice[sure]], steps = 1, _LATER_STEPS
         yield from _climbed(incumbent, ascent.likeliest(probability), banned, random)
 
 

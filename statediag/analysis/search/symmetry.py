@@ -15,7 +15,7 @@ from statediag.support.arrays import Bools, Ints, offsets
 
 Hashes = NDArray[np.uint64]
 
-_MOST_TRANSITIONS = 2_000_000
+_MOST_TRANSITIONS = 500_000
 _MOST_CONTENTS = 24
 _MOST_WORK = 2e8
 

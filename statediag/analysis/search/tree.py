@@ -13,23 +13,24 @@ import numpy as np
 from statediag.analysis.search.incumbent import Incumbent
 from statediag.analysis.search.relaxation import Relaxation
 from statediag.analysis.search.rounding import rounded
+from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Bools, Ints
 
-_MOST_OPEN = 1_500_000  # about 400 MB
+_MOST_OPEN = 1_000_000  # about 400 MB
 _DIVING = 0.25
 
 
-class Node(NamedTuple):
+class _Node(NamedTuple):
     """The policies of its parent that make one more choice, less those met under other names."""
 
-    parent: Node | None
+    parent: _Node | None
     percept: int
     choice: int
     depth: int
     mirrored: tuple[int, ...]  # entries that an earlier sibling covers, up to a swap of contents
 
 
-_Open = tuple[int, int, int, float, Node]  # its rank in three parts, its bound and the node
+_Open = tuple[int, int, int, float, _Node]  # its rank in three parts, its bound and the node
 
 
 class Tree:
@@ -44,8 +45,7 @@ class Tree:
         self._relaxation, self._incumbent = relaxation, incumbent
         self._banned, self._swaps = banned, swaps
         self._first_entry = relaxation.arrays.first_entry
-        left = np.add.reduceat(~banned, self._first_entry[:-1], dtype=np.int64)
-        self._fixed = np.where(left == 1, 0, -1).astype(np.int32)
+        self._fixed = only_choices(relaxation.graph, banned)
         self._open: list[_Open] = []
         self._arrival, self._grain = count(), 0.0
         self._unsplit = math.inf  # the bound of the node in hand
@@ -55,12 +55,7 @@ class Tree:
         """No policy that is still in question earns more than this."""
         return max(self._unsplit, self._open[0][3] if self._open else -math.inf)
 
-    @property
-    def most_promising(self) -> Node | None:
-        """The open node with the highest bound, or the root."""
-        return self._open[0][4] if self._open else None
-
-    def domain(self, node: Node | None) -> tuple[Ints, Bools]:
+    def _domain(self, node: _Node | None) -> tuple[Ints, Bools]:
         """The fixed choices and the banned entries of a node; None is the root."""
         fixed, banned = self._fixed.copy(), self._banned.copy()
         while node is not None:
@@ -70,7 +65,7 @@ class Tree:
             node = node.parent
         return fixed, banned
 
-    def steps(self) -> Iterator[bool]:
+    def steps(self) -> Iterator[None]:
         """Split one node at each step, and stop when none is left or they fill their room.
 
         Now and then it follows the best children down to the end, where policies are found.
@@ -85,14 +80,14 @@ class Tree:
             if following is None and self._open:
                 following = heapq.heappop(self._open)
             self._unsplit, node = following[3:] if following else (-math.inf, None)
-            yield True
-            if following is None or len(self._open) > _MOST_OPEN:
+            yield
+            if not self._incumbent.could_be_beaten(self.bound) or len(self._open) > _MOST_OPEN:
                 return
 
-    def _split(self, node: Node | None) -> list[_Open] | None:
+    def _split(self, node: _Node | None) -> list[_Open] | None:
         """Those of a node's children that matter, or None if the budget runs out."""
         relaxation, incumbent = self._relaxation, self._incumbent
-        fixed, banned = self.domain(node)
+        fixed, banned = self._domain(node)
         bound = relaxation.bound(fixed, banned)
         if bound is None:
             return None
@@ -115,13 +110,13 @@ class Tree:
             zip((-bounds[kept]).tolist(), choices[kept].tolist(), strict=True)
         ):
             if (mirrored := mirror.cover(choice)) is not None:
-                child, below = Node(node, percept, choice, depth, mirrored), min(-negated, bound)
+                child, below = _Node(node, percept, choice, depth, mirrored), min(-negated, bound)
                 # Among equal bounds the deepest goes first, which leads to a policy soonest.
                 rank = -round(below / self._grain)
                 children.append((rank, -depth, next(self._arrival), below, child))
         return children
 
-    def _swaps_keeping(self, node: Node | None) -> Ints:
+    def _swaps_keeping(self, node: _Node | None) -> Ints:
         """The swaps that turn the node's choices into themselves."""
         if not len(self._swaps):
             return self._swaps
@@ -154,6 +149,12 @@ class _Mirror:
         while fresh:
             self._covered |= fresh
             fresh = set(self._swaps[:, list(fresh)].ravel().tolist()) - self._covered
+
+
+def only_choices(graph: StateGraph, banned: Bools) -> Ints:
+    """0 at the percepts that have only their first choice left, and -1 elsewhere."""
+    left = np.add.reduceat(~banned, graph.arrays.first_entry[:-1], dtype=np.int64)
+    return np.where(left == 1, 0, -1).astype(np.int32)
 
 
 def percept_to_settle(

@@ -30,6 +30,7 @@ from .memories.history import last_reward as last_reward
 from .memories.history import queue as queue
 from .memories.memory import Memory as Memory
 from .memories.restrictions import Restriction as Restriction
+from .prediction.advice.advise import advise as advise
 from .prediction.predict import predict as predict
 from .specs import load_memory as load_memory
 from .specs import load_task as load_task

@@ -12,7 +12,7 @@ from statediag.cli.explore import explore
 from statediag.cli.export import export
 from statediag.cli.listing import list_builtins
 from statediag.cli.options import printing
-from statediag.cli.predict import predict
+from statediag.cli.predict import advise, predict
 from statediag.cli.reproduce import reproduce
 from statediag.cli.simulate import simulate
 from statediag.cli.sweep import sweep
@@ -22,6 +22,7 @@ COMMANDS = {
     "analyze": analyze,
     "certify": certify,
     "predict": predict,
+    "advise": advise,
     "diagram": diagram,
     "classify": classify,
     "sweep": sweep,

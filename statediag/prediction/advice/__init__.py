@@ -1,0 +1,1 @@
+"""Which changes of memory, freezing and λ would make a task learnable."""

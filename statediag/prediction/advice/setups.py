@@ -1,0 +1,112 @@
+"""The changes that `advise` tries: memories, freezes and λ."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from statediag.analysis.search.best import best_policy
+from statediag.graph.build import state_graph
+from statediag.graph.graph import StateGraph
+from statediag.support.errors import listed
+from statediag.support.results import number
+from statediag.tasks.task import Task
+
+TRACES = (0.0, 0.5, 0.9)
+
+_MOST_STATES = 50_000
+_MOST_FREEZES = 12
+_MEMORIES = (
+    "none",
+    "gated",
+    "last",
+    "last-action",
+    "last-reward",
+    "bit",
+    "bit:actions=set,init=null",
+    "last:actions",
+    "last:k=2",
+    "gated:slots=2",
+    "bit:values=3,actions=set,init=0",
+    "last:k=2,actions",
+    "last:k=3",
+)
+_BY_FEATURE = ("gated:chosen-feature", "gated:per-feature")
+_COMPOSED = ("gated", *(f"bit:values={k},actions=set,init=0" for k in (2, 3, 4)))
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A memory with its restrictions, and the learner's λ."""
+
+    memory: str
+    trace: float
+    composed: bool = False
+    freeze_choices: bool = False
+    freeze: tuple[str, ...] = ()
+
+    def graph(self, task: Task, max_states: int | None = None) -> StateGraph:
+        """The task's state graph under this setup."""
+        return state_graph(
+            task,
+            self.memory,
+            composed=self.composed,
+            freeze_choices=self.freeze_choices,
+            freeze=self.freeze,
+            max_states=max_states or _MOST_STATES,
+        )
+
+    def changes(self, start: "Setup") -> list[str]:
+        """What differs from `start`, in words."""
+        described = {
+            "use no memory" if self.memory == "none" else f"use {self.memory} memory": (
+                self.memory != start.memory
+            ),
+            "compose task and memory actions": self.composed,
+            "freeze memory at choices": self.freeze_choices,
+            f"freeze memory at {listed(self.freeze)}": self.freeze,
+            f"set the trace to {number(self.trace)}": self.trace != start.trace,
+        }
+        return [text for text, changed in described.items() if changed]
+
+    def options(self) -> dict[str, Any]:
+        """The setup as options of `state_graph` and `Learner`."""
+        return {**vars(self), "freeze": list(self.freeze)}
+
+
+def memories(task: Task, start: Setup) -> list[Setup]:
+    """The starting memory, then the built-in ones that may suit the task."""
+    featured = any(len(shown.features) > 1 for shown in task.observations)
+    names = [start.memory, *_MEMORIES, *_BY_FEATURE * featured]
+    plain = [replace(start, memory=name) for name in dict.fromkeys(names)]
+    return plain + [replace(start, memory=name, composed=True) for name in _COMPOSED]
+
+
+def freezes(setup: Setup, graph: StateGraph) -> Iterator[Setup]:
+    """Freezing at the choices, and wherever the best policy leaves memory alone."""
+    task, arrays, best = graph.task, graph.arrays, best_policy(graph).policy
+    if not arrays.row_writes.any():
+        return
+    is_choice = np.diff(task.first_row)[task.example_state] > 1
+    if is_choice.any() and not is_choice.all():
+        yield replace(setup, freeze_choices=True)
+    if best is None:
+        return
+    states, choices, _ = best.pairs()
+    writing = states[arrays.row_writes[arrays.first_row[states] + choices]]
+    idle = np.bincount(task.observation[graph.task_state[writing]], minlength=len(is_choice)) == 0
+    if len(writing) and 0 < idle.sum() <= _MOST_FREEZES and (idle != is_choice).any():
+        yield replace(setup, freeze=tuple(str(task.observations[k]) for k in np.flatnonzero(idle)))
+
+
+def command_line(task: str, options: dict[str, Any]) -> str:
+    """The `statediag simulate` command with these options, quoted for a shell."""
+    words = ["statediag", "simulate", f"./{task}" if task.startswith("-") else task]
+    for name, given in options.items():
+        flag = "-m" if name == "memory" else "--" + name.replace("_", "-")
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and value is not False:
+                words += [flag] if value is True else [flag, str(value)]
+    return shlex.join(words)

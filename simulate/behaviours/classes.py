@@ -30,6 +30,7 @@ ALTERNATING_GUESSING = "alternating guessing"
 THRASHING = "thrashing"
 LOOPING = "looping"
 NO_BETTER = "no better than chance"
+TOO_LITTLE = "too little logged to tell"
 
 OPTIMAL = (PLAIN_OPTIMAL, STORES_EVERY_CUE, EMPTY_STANDS_FOR_CUE)
 # From best to worst, as tables list them.
@@ -46,6 +47,7 @@ CLASSES = (
     THRASHING,
     LOOPING,
     NO_BETTER,
+    TOO_LITTLE,
 )
 
 _ABOVE_CHANCE = f"not score <= {GUESS}"  # so worded that it holds where there is no score
@@ -60,6 +62,7 @@ def built_in_rules(graph: StateGraph) -> dict[str, str]:
         name = BEST_ALLOWED if best.complete else BEST_FOUND
         limited[name] = f"reached_best and {_ABOVE_CHANCE}"
     return {
+        TOO_LITTLE: "estimated and undecided",
         EXTRA_MEMORY_ACTIONS: "solved and surplus > 0.01",
         EMPTY_STANDS_FOR_CUE: f"solved and carried > {GUESS} and empty > 0",
         STORES_EVERY_CUE: f"solved and carried > {GUESS} and empty == 0",

@@ -195,4 +195,7 @@ def _normalised(sheet: Sheet, row: Ints, group: Ints, chances: Floats) -> Floats
 
 def _rules(graph: StateGraph, count: int, policy: Ints, entry: Ints, share: Floats) -> Rules:
     taken = share > 0
-    return with_forced_choices(graph, count, policy[taken], entry[taken], share[taken])
+    # Actions that are not on offer stand for the first, so an entry can come more than once.
+    codes, same = np.unique(policy[taken] * graph.table_size + entry[taken], return_inverse=True)
+    policy, entry = np.divmod(codes, graph.table_size)
+    return with_forced_choices(graph, count, policy, entry, np.bincount(same, share[taken]))

@@ -25,6 +25,7 @@ Columns = dict[str, NDArray[Any]]
 
 GUESS = 0.05  # a policy guesses if it uses no more than this of what the hidden state is worth
 _SURE = 3  # standard errors
+_FEW_EPISODES = 20  # too few for a standard error to be trusted
 _PLACES, _FALLBACK = ("writes_at",), ("fallback", "fallback_writes")
 
 
@@ -157,7 +158,9 @@ def _logged_traits(agents: Population, log: Logged, found: Measured, exact: Colu
     ahead = log.task_return - doubt > exact["task_return"]
     ending = ~exact["has_return"] & (unfinished == 0) & ~np.isnan(log.task_return)
     estimated = unset | (log.agreement < 1) & (ahead | ending)
-    solving = log.task_return >= task.threshold
+    clear = abs(log.task_return - task.threshold) > _SURE * log.error
+    undecided = ~clear | (log.episodes < _FEW_EPISODES)
+    solving = (log.task_return >= task.threshold) & ~undecided
     lead = _score(graph, log.task_return - _SURE * log.error)
     shown = {
         "task_return": log.task_return,
@@ -169,7 +172,7 @@ def _logged_traits(agents: Population, log: Logged, found: Measured, exact: Colu
         "solving": solving,
         "guessing": ~solving & (lead <= GUESS) & (unfinished <= 0.5),
         "looping": unfinished,
-        "undecided": ~(abs(log.task_return - task.threshold) > _SURE * log.error),
+        "undecided": undecided,
         "has_return": unfinished <= 0.5,
     }
     return {
@@ -190,7 +193,8 @@ def _score(graph: StateGraph, task_return: Floats) -> Floats:
 
 
 def _verdicts(graph: StateGraph, traits: Columns) -> Columns:
-    verdicts = judged(graph, np.where(traits["has_return"], traits["task_return"], np.nan)[:, None])
+    known = traits["has_return"] & ~traits["undecided"]
+    verdicts = judged(graph, np.where(known, traits["task_return"], np.nan)[:, None])
     return {
         "score": _score(graph, traits["task_return"]),
         "solved": verdicts.solved,

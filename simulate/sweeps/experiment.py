@@ -87,15 +87,16 @@ def experiment_of(declared: Mapping[str, Any], place: str, folder: Path | None) 
         raise InputError(f"{error} As a variable, no setting uses it: write {{{name}}} in one.")
     if along is not None and (not isinstance(along, str) or along not in variables):
         raise unknown("variable", along, variables, f"{place}, along")
-    return Experiment(tuple(plans), along or _only_size(plans), classes)
+    if along is not None and not _is_size(plans, along):
+        raise InputError(f"{place}, along: {along} is not always a number. Choose another.")
+    own = [name for name in variables if name not in (*SETTINGS, CASE)]
+    if along is None and len(own) == 1 and _is_size(plans, own[0]):
+        along = own[0] if len({plan.values.get(own[0]) for plan in plans}) > 1 else None
+    return Experiment(tuple(plans), along, classes)
 
 
-def _only_size(plans: list[Plan]) -> str | None:
-    """The one variable of the user's own, if there is just one and it is always a number."""
-    own = {name for plan in plans for name in plan.values} - {*SETTINGS, CASE}
-    sizes = {plan.variables.get(name) for plan in plans for name in own}
-    numeric = all(type(size) in (int, float) for size in sizes)
-    return own.pop() if len(own) == 1 and numeric and len(sizes) > 1 else None
+def _is_size(plans: list[Plan], name: str) -> bool:
+    return all(type(plan.values.get(name, 0)) in (int, float) for plan in plans)
 
 
 def _keyed(table: object, known: tuple[str, ...] | None, place: str) -> dict[str, Any]:

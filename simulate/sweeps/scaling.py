@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class Law:
     coefficients: tuple[float, ...]
     r_squared: float | None
     error: float
-    _curve: Callable[[Floats], Floats]
+    _curve: Callable[[Floats], Floats] = field(repr=False)
 
     def __call__(self, x: ArrayLike) -> Floats:
         return self._curve(np.asarray(x, float))

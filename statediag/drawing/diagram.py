@@ -99,7 +99,9 @@ class Diagram(Result):
         """None, since code hosts would prefer it to the SVG and then strip it bare."""
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
-        return {"image/svg+xml": self.svg, "text/plain": self.report()}
+        from statediag.drawing.explorer.widget import mimebundle
+
+        return {**mimebundle(self), "image/svg+xml": self.svg, "text/plain": self.report()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

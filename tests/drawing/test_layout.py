@@ -1,0 +1,106 @@
+"""Geometry that every layout must have, and Graphviz's process."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from random_tasks import random_task
+
+import statediag as sd
+from statediag.drawing import engine
+from statediag.drawing.layout.choice import lay_out
+from statediag.drawing.layout.springs import settle, ties
+from statediag.drawing.paint.curves import halves, spaced
+from statediag.drawing.paint.labels import Lettering
+from statediag.drawing.paint.links import links_of
+
+THESIS = [
+    ("tmaze", "gated"),
+    ("tmaze", "bit"),
+    ("tmaze", "bit:init=null,actions=set"),
+    ("tmaze:decisions=2", "gated"),
+    ("tmaze:decisions=2,identical", "gated"),
+    ("lure", "none"),
+]
+
+
+def holds(box, points):
+    apart = np.asarray(points) - box.centre
+    return (np.abs(apart.real) < box.size.real / 2) & (np.abs(apart.imag) < box.size.imag / 2)
+
+
+def overlap(one, other):
+    return holds(one._replace(size=one.size + other.size), other.centre)
+
+
+def check_geometry(view, layout):
+    assert not any(overlap(*pair) for pair in combinations(layout.nodes.values(), 2))
+    assert not any(overlap(*pair) for pair in combinations(layout.groups.values(), 2))
+    for box in (*layout.nodes.values(), *layout.groups.values()):
+        assert min(box.corner.real, box.corner.imag) > -0.01
+        assert min((layout.size - box.far).real, (layout.size - box.far).imag) > -0.01
+    for group in view.groups:
+        boxed = {n.id for n in view.nodes if overlap(layout.groups[group.id], layout.nodes[n.id])}
+        assert boxed == set(group.nodes)
+    for link in links_of(view):
+        course = spaced(layout.routes[link.edge.id].curve, 2)
+        assert holds(layout.nodes[link.edge.source].grown(0.1), course[0])
+        assert holds(layout.nodes[link.edge.target].grown(0.1), course[-1])
+        assert not any(holds(box.grown(-0.1), course).any() for box in layout.nodes.values())
+
+
+@pytest.mark.parametrize("direction", ["down", "right"])
+def test_nothing_overlaps_and_no_line_crosses_a_card(direction):
+    views = []
+    for seed in range(30):
+        task = random_task(seed, states=3 + seed % 7, observations=2 + seed % 4, discount=0.9)
+        memory = ("none", "bit", "gated")[seed % 3]
+        views += sd.diagram(task, memory, view="states", max_nodes=24).views
+    for view, layout in zip(views, lay_out(views, direction, 300, attempts=2), strict=True):
+        check_geometry(view, layout)
+
+
+def test_in_the_thesis_figures_no_label_is_covered():
+    views = [sd.diagram(*pair).views[0] for pair in THESIS]
+    for view, layout in zip(views, lay_out(views, "right", 300), strict=True):
+        check_geometry(view, layout)
+        labels = [label.box for label in Lettering(layout).for_links(links_of(view)).values()]
+        assert not any(overlap(*pair) for pair in combinations(labels, 2))
+        assert not any(overlap(label, box) for label in labels for box in layout.nodes.values())
+
+
+def test_a_symmetric_task_gives_a_symmetric_picture():
+    [view] = sd.diagram("tmaze", "gated").views
+    [layout] = lay_out([view], "right", 300)
+    at = {(node.hidden, node.memory): layout.nodes[node.id].centre for node in view.nodes}
+    for (hidden, memory), point in at.items():
+        swap = str.maketrans("AB", "BA")
+        twin = at[hidden.translate(swap), memory.translate(swap)]
+        assert twin == pytest.approx(point.conjugate() + 1j * layout.size.imag, abs=0.5)
+
+
+@pytest.mark.parametrize("count", [3, 600])
+def test_springs_rest_against_struts(count):
+    # Each wants to be level with the one before, which a strut forbids.
+    pairs = [(index, index + 1) for index in range(count - 1)]
+    x = settle(count, ties([(*p, 0, 1) for p in pairs]), ties([(*p, 10, 1) for p in pairs]))
+    assert x == pytest.approx(10 * np.arange(count), abs=0.05)
+
+
+def test_halves_meet_in_the_middle():
+    first, second = halves((0, 0, 10, 10, 10, 10 + 30j, 10 + 30j))
+    assert (first[0], second[-1]) == (0, 10 + 30j)
+    assert first[-1] == second[0] == pytest.approx(10 + 10j, abs=4)
+
+
+def test_a_layout_that_runs_out_of_time_is_refused_with_a_remedy(tmp_path):
+    with pytest.raises(sd.InputError, match=r"within 0\.001 seconds\. Draw fewer"):
+        sd.diagram("tmaze", time_limit=0.001).save(tmp_path / "late.svg")
+    assert not list(tmp_path.iterdir())
+
+
+def test_missing_system_libraries_are_named(tmp_path, monkeypatch):
+    (tmp_path / "pygraphviz.py").write_text("raise ImportError('libX11.so.6: cannot open')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(sd.InputError, match=r"libX11\.so\.6.*apt-get install"):
+        engine.run_graphviz([engine.Job("digraph {}", "dot", "json0")], 60)

@@ -33,7 +33,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def saved(browser, tmp_path_factory):
-    """A function that opens an example's saved page, offline, and gives its explorer."""
+    """A function that opens the saved page of an example or a diagram, offline."""
     folder = tmp_path_factory.mktemp("pages")
     page = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True)
     faults = []
@@ -42,11 +42,11 @@ def saved(browser, tmp_path_factory):
     page.on("request", lambda x: x.is_navigation_request() or faults.append(x.url))
 
     @functools.cache
-    def address(name):
-        return EXAMPLES[name]().save(folder / f"{name}.html").path.as_uri()
+    def address(diagram):
+        return diagram.save(folder / f"{id(diagram)}.html").path.as_uri()
 
-    def show(name):
-        page.goto(address(name))
+    def show(example):
+        page.goto(address(EXAMPLES[example]() if isinstance(example, str) else example))
         page.locator(".explorer").wait_for()
         return page.locator(".explorer")
 

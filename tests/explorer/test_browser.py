@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from explorer_examples import EXAMPLES, HOSTILE, gated, run
 from playwright.sync_api import expect
+from random_tasks import random_task
 
 import simulate as sim
 import statediag as sd
@@ -100,6 +101,20 @@ def test_layers(show):
     expect(view.locator(".world .box").first).to_be_visible()
     view.get_by_label("Aliasing").uncheck()
     expect(view.locator(".world .box").first).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        lambda: sd.state_graph("tmaze", "bit", composed=True),
+        lambda: sd.state_graph("tiger"),
+        lambda: sd.state_graph(random_task(3, discount=0.9), "bit"),
+    ],
+)
+def test_a_layer_marks_the_edges_that_the_still_picture_marks(saved, graph):
+    diagram = sd.diagram(graph(), show="best")
+    marked = {edge.id for edge in diagram.views[0].edges if edge.marked}
+    assert ids(saved(diagram), ".band.best") == marked != set()
 
 
 def test_reasons_and_two_memories(show):

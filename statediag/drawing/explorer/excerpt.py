@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from statediag.analysis.aliasing import GRADES, aliasing
 from statediag.analysis.observable import observable
 from statediag.drawing.overlay import Overlay
-from statediag.drawing.subject import Subject
-from statediag.drawing.walks import distinct, successors
+from statediag.drawing.viewing.subject import Subject
+from statediag.drawing.viewing.walks import distinct, successors
 from statediag.drawing.wording import printable
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Floats, Ints, offsets, ranges

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from statediag.drawing.assemble import assemble
 from statediag.drawing.explorer.excerpt import Excerpt
+from statediag.drawing.formats.svg import to_svg
 from statediag.drawing.layout.choice import lay_out
-from statediag.drawing.layout.placing import Direction, Layout
-from statediag.drawing.legend import paint_legend
-from statediag.drawing.panel import paint_panel
-from statediag.drawing.shapes import Box, Part, Picture, Text
-from statediag.drawing.subject import Selection, Subject
-from statediag.drawing.svg import to_svg
+from statediag.drawing.layout.placing import Layout
+from statediag.drawing.layout.spacing import Direction
+from statediag.drawing.paint.legend import paint_legend
+from statediag.drawing.paint.panel import paint_panel
+from statediag.drawing.paint.shapes import Box, Part, Picture, Text
 from statediag.drawing.view import RESTART_TEXT, Node, View
-from statediag.drawing.views import make_view
+from statediag.drawing.viewing.assemble import assemble
+from statediag.drawing.viewing.subject import Selection, Subject
+from statediag.drawing.viewing.views import make_view
 from statediag.support.arrays import Ints
 from statediag.support.errors import InputError
 from statediag.support.results import counted

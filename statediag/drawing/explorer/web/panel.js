@@ -31,7 +31,7 @@ export class Panel {
     this.plates = new Map([...plates].map((plate) => [plate.parentNode.dataset.id, plate]));
     const named = this.element.querySelectorAll(".node, .edge, .end");
     this.parts = new Map([...named].map((part) => [part.dataset.id, part]));
-    this.leaving = Map.groupBy(this.scene.edges, ([, source, , kind]) => `${source} ${kind}`);
+    this.leaving = Map.groupBy(this.scene.edges, ([, source]) => source);
     const members = Map.groupBy(this.model.all, (state) => this.scene.cardOf[state]);
     this.cards = this.scene.cards.map((card, place) => ({
       ...card,
@@ -69,7 +69,7 @@ export class Panel {
     const { model, scene } = this;
     if (pair in scene.restarts) return scene.edges[scene.restarts[pair]];
     const source = this.cardOf(model.stateOfPair[pair]);
-    const edges = this.leaving.get(`${source?.id} ${model.kindOf(pair)}`) ?? [];
+    const edges = this.leaving.get(source?.id) ?? [];
     const following = model.outcomes.following[outcome];
     if (following === END) {
       const reward = model.outcomes.reward[outcome];
@@ -77,13 +77,13 @@ export class Panel {
       return edges.find(([, , end]) => holds(scene.ends[end]));
     }
     const card = this.cardOf(following);
-    const direct = edges.find(([, , target]) => target === card?.id);
+    const direct = edges.find(([, , to, kind]) => to === card?.id && kind === model.kindOf(pair));
     return direct ?? (card && edges.find(([, , end]) => scene.ends[end] === null));
   }
 
   /** The edge that runs the other way along the same line. Each draws the half at its head. */
   oppositeOf([id, source, target, kind]) {
-    const back = this.leaving.get(`${target} ${kind}`)?.find(([, , end]) => end === source);
+    const back = this.leaving.get(target)?.find(([, , to, same]) => to === source && same === kind);
     const origin = (name) => this.courseOf(name, ".line").match(/^M[-\d.,]+/)[0];
     return back && origin(back[0]) === origin(id) ? back : null;
   }

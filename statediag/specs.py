@@ -161,8 +161,8 @@ def _called(
 ) -> T:
     """Call `make`, first moving a memory's faults from `options` to `faults`."""
     signature = inspect.signature(make)
-    own = signature.parameters
-    extra = [] if faults is None else [fault for fault in _FAULTS if fault not in own]
+    own: Mapping[str, inspect.Parameter] = signature.parameters
+    extra: list[str] = [] if faults is None else [fault for fault in _FAULTS if fault not in own]
     for key, value in options.items():
         default = 0.0 if key in extra else getattr(own.get(key), "default", False)
         if value is True and not isinstance(default, bool):

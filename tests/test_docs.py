@@ -1,4 +1,4 @@
-"""Every `python` and `sh` block of the README and the manual runs, and every link leads somewhere."""
+"""Every `python` and `sh` block of the README and the manual runs, and every link works."""
 
 import os
 import re

@@ -12,7 +12,7 @@ class Cell:
 
 def walk(length, prize=1.0):
     def actions(cell):
-        return {"on": sd.Outcome(Cell(cell.index + 1)) if cell.index < length else sd.Outcome(reward=prize)}
+        return {"on": sd.Outcome(Cell(cell.index + 1) if cell.index < length else None, prize)}
     return sd.define_task(start=Cell(0), observe=lambda cell: "hall", actions=actions)
 
 latch = sd.Memory(actions=lambda held, seen: {"store": held or seen})

@@ -55,8 +55,8 @@ class Aliasing:
             return Interference(aliased, aliased, aliased)
         # Where a memory action leads depends on the contents and observation, not the task state.
         codes = arrays.percept[aliased].astype(np.int64) * len(graph.contents_names)
-        states = aliased[examples(renumbered(codes + graph.contents[aliased])[1])]
-        states, choices = graph.pairs(states, ~arrays.row_moves)
+        distinct = aliased[examples(renumbered(codes + graph.contents[aliased])[1])]
+        states, choices = graph.pairs(distinct, ~arrays.row_moves)
         edges = graph.edges(states, choices)
         source, target = arrays.percept[states[edges.pair]], arrays.percept[edges.following]
         hops = np.column_stack([target, choices[edges.pair], source])

@@ -173,7 +173,7 @@ def analyze(
     measure = measure.knowing(best.task_return).narrowed(clock.left(0.5))
     enough = suffices(best, measure, clock.left(0.6))
     stochastic = best_stochastic(graph, time_limit=min(clock.left(), 1.0), best=best)
-    measure = measure.knowing(stochastic and stochastic.task_return)
+    measure = measure.knowing(stochastic.task_return if stochastic else None)
     return Analysis(graph, aliasing(graph), measure, clear, best, stochastic, enough)
 
 

@@ -13,7 +13,7 @@ from statediag.support.arrays import examples, offsets, renumbered
 from statediag.support.chance import distribution
 from statediag.support.errors import InputError
 from statediag.support.kernels import INTERPRETED_WORK
-from statediag.support.limits import allowed, too_large
+from statediag.support.limits import allowed, refuse_past, too_large
 
 _LIMITED = {
     STATES: "states",
@@ -58,12 +58,13 @@ class Enumeration:
         self.sizes = dict.fromkeys(_LIMITED, 0)
         nothing = np.zeros(0, np.int32)
         self.pairs = dict.fromkeys((STATES, QUESTIONS), kernel.Pairs(nothing, nothing, nothing))
-        columns = {
+        columns: dict[str, NDArray[Any]] = {
             name: np.zeros(int(name in _OFFSET_COLUMNS), dtype)
             for group in _PRODUCT_COLUMNS.values()
             for name, dtype in group.items()
         }
-        self.product = kernel.Product(last_layout=np.full(task.states, -1, np.int32), **columns)
+        buckets = np.full(min(task.states, 100_000) * 2 + 1001, -1, np.int32)
+        self.product = kernel.Product(last_layout=buckets, **columns)
         self._start()
 
     def _start(self) -> None:
@@ -74,8 +75,7 @@ class Enumeration:
             raise InputError(f"Memory {memory.name}, initial: {error}") from None
         places = np.flatnonzero(task.start)
         starts = len(places) * len(initial)
-        if starts > allowed("states"):
-            raise too_large(self.name, starts, "states")
+        refuse_past(self.name, starts, "states")
         self.start_probability = np.outer(task.start[places], list(initial.values())).ravel()
         contents = np.array([self.table.contents[held] for held in initial], np.int32)
         left, right = np.repeat(places, len(contents)), np.tile(contents, len(places))
@@ -129,12 +129,13 @@ class Enumeration:
         table, task, product = self.table, self.table.task, self.product
         states, _, rows, outcomes, links = self.counts[:5]
         task_state = self.pairs[STATES].left[:states]
-        reached, contents = renumbered(self.pairs[STATES].right[:states])
+        reached, contents = renumbered(self.pairs.pop(STATES).right[:states])
         seen = np.array([table.seen(table.contents.values_in_order[held]) for held in reached])
         shown, visible = renumbered(seen)
-        codes, percept = renumbered(
-            task.observation[task_state].astype(np.int64) * len(shown) + visible[contents]
-        )
+        codes = task.observation[task_state].astype(np.int64)
+        codes *= len(shown)
+        codes += visible[contents]
+        codes, percept = renumbered(codes)
         actions = tuple(table.actions)
         row_action = product.row_action[:rows]
         moves = np.array([action.task_action is not None for action in actions])[row_action]
@@ -142,7 +143,7 @@ class Enumeration:
         arrays = GraphArrays(
             start_state=np.arange(len(self.start_probability), dtype=np.int32),
             start_probability=self.start_probability,
-            percept=percept.astype(np.int32),
+            percept=percept,
             first_entry=offsets(np.array(table.menu_sizes)[product.menu[examples(percept)]]),
             first_row=product.first_row[:states],
             first_successor=product.first_successor[: states + 1],
@@ -168,7 +169,7 @@ class Enumeration:
             contents_names=tuple(map(table.contents.name, reached.tolist())),
             visible_names=tuple(map(table.visible.name, shown.tolist())),
             task_state=task_state,
-            contents=contents.astype(np.int32),
+            contents=contents,
             percept_observation=(codes // len(shown)).astype(np.int32),
             percept_visible=(codes % len(shown)).astype(np.int32),
             arrays=arrays,

@@ -4,12 +4,13 @@ The memory is a user's Python function, so the kernel cannot call it. It notes e
 it has not asked before and returns; the caller answers into the memory table and resumes it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from statediag.support.arrays import Floats, Ints
-from statediag.support.kernels import Kernel, helper
+from statediag.support.kernels import BorrowingKernel, helper
 from statediag.tasks.task import END, NO_LABEL
 
 # Positions in `counts`. The kernel returns one of the first five when that store is full.
@@ -60,8 +61,8 @@ class Product(NamedTuple):
     first_row: Ints
     first_successor: Ints
     menu: Ints  # per state
-    earlier_layout: Ints  # per state that brought new rows: the last such of its task state
-    last_layout: Ints  # per task state
+    earlier_layout: Ints  # per state that brought new rows: the one before it in its bucket
+    last_layout: Ints  # per bucket of layouts with like checksums
     row_action: Ints
     first_outcome: Ints
     link: Ints
@@ -73,9 +74,10 @@ class Product(NamedTuple):
 
 @helper
 def _slot(left: Ints, right: Ints, slots: Ints, a: int, b: int) -> int:
-    mixed = int(a) * 0x9E3779B1 + int(b) * 0x85EBCA77
+    # Eight neighbouring values of `a` share a cache line, since they tend to be met together.
+    mixed = (int(a) >> 3) * 0x9E3779B1 + int(b) * 0x85EBCA77
     mask = len(slots) - 1
-    slot = (mixed ^ (mixed >> 23)) & mask
+    slot = ((mixed >> 16 << 3) + ((int(a) + (mixed >> 13)) & 7)) & mask
     while slots[slot] and (left[slots[slot] - 1] != a or right[slots[slot] - 1] != b):
         slot = (slot + 1) & mask
     return slot
@@ -94,7 +96,7 @@ def _number(left: Ints, right: Ints, slots: Ints, counts: Ints, store: int, a: i
     return int(slots[slot]) - 1
 
 
-@Kernel
+@BorrowingKernel
 def index_pairs(pairs: Pairs, count: int) -> None:
     """Enter the first `count` pairs into empty slots."""
     left, right, slots = pairs
@@ -103,9 +105,15 @@ def index_pairs(pairs: Pairs, count: int) -> None:
 
 
 @helper
-def _same_rows(product: Product, old: int, new: int, rows: int) -> bool:
-    """Whether two layouts of one task state and menu have the same outcomes."""
-    first_outcome, probability = product.first_outcome, product.probability
+def _share_rows(product: Product, state: int, other: int, new: int, rows: int) -> bool:
+    """Give `state` the rows of `other`, if the rows just written from `new` on are the same."""
+    if product.menu[other] != product.menu[state]:
+        return False
+    first_outcome, probability, old = (
+        product.first_outcome,
+        product.probability,
+        product.first_row[other],
+    )
     shift = first_outcome[new] - first_outcome[old]
     for row in range(1, rows + 1):
         if first_outcome[new + row] - first_outcome[old + row] != shift:
@@ -118,30 +126,34 @@ def _same_rows(product: Product, old: int, new: int, rows: int) -> bool:
             or product.label[outcome] != product.label[outcome + shift]
         ):
             return False
+    product.first_row[state] = old
     return True
 
 
 @helper
-def _keep_rows(product: Product, counts: Ints, state: int, place: int, rows: int) -> None:
-    """Keep the rows just written, unless an earlier state of this task state has the same."""
-    other = product.last_layout[place]
+def _keep_rows(product: Product, counts: Ints, state: int, rows: int) -> None:
+    """Keep the rows just written, unless an earlier state has the same."""
+    new, first, checksum = counts[ROWS], counts[OUTCOMES], 0.0
+    if state and _share_rows(product, state, state - 1, new, rows):
+        return
+    for outcome in range(first, product.first_outcome[new + rows]):
+        mixed = product.probability[outcome] + product.reward[outcome] * math.pi
+        checksum += (mixed + product.label[outcome]) * (outcome - first + math.e)
+    digits = int(math.frexp(checksum)[0] * 2**50) if math.isfinite(checksum) else 0
+    bucket = (digits + int(product.menu[state])) % len(product.last_layout)
+    other = product.last_layout[bucket]
     for _ in range(_LAYOUTS_COMPARED):
         if other < 0:
             break
-        old = product.first_row[other]
-        same_menu = product.menu[other] == product.menu[state]
-        if same_menu and _same_rows(product, old, counts[ROWS], rows):
-            product.first_row[state] = old
+        if _share_rows(product, state, other, new, rows):
             return
         other = product.earlier_layout[other]
-    product.first_row[state] = counts[ROWS]
-    product.earlier_layout[state] = product.last_layout[place]
-    product.last_layout[place] = state
-    counts[ROWS] += rows
-    counts[OUTCOMES] = product.first_outcome[counts[ROWS]]
+    product.first_row[state], product.earlier_layout[state] = new, product.last_layout[bucket]
+    product.last_layout[bucket] = state
+    counts[ROWS], counts[OUTCOMES] = new + rows, product.first_outcome[new + rows]
 
 
-@Kernel
+@BorrowingKernel
 def expand(
     task: TaskTable,
     answers: Answers,
@@ -238,7 +250,7 @@ def expand(
             product.first_outcome[counts[ROWS] + choice + 1] = outcomes
         budget -= outcomes - counts[OUTCOMES]
         if counts[ANSWERED] == counts[QUESTIONS]:
-            _keep_rows(product, counts, state, place, rows)
+            _keep_rows(product, counts, state, rows)
             product.first_successor[state + 1] = counts[LINKS] = links
             counts[EXPANDED] += 1
     return PAUSED

@@ -160,7 +160,7 @@ class StateGraph(Result):
 
     def state_name(self, state: int) -> str:
         """A state as `task state | contents`, or the task state alone without memory."""
-        hidden = self.task.state_names[self.task_state[state]]
+        hidden = self.task.state_names[int(self.task_state[state])]
         if len(self.contents_names) == 1:
             return hidden
         return f"{hidden} | {self.contents_names[self.contents[state]]}"

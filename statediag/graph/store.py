@@ -58,7 +58,7 @@ def _frozen(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
 
 
-def from_arrays(stored: Mapping[str, NDArray[Any]]) -> StateGraph:
+def from_arrays(stored: Mapping[str, Any]) -> StateGraph:
     """The graph that `to_arrays` stored."""
     names = json.loads(stored["graph.names"].tobytes())
     task = Task(

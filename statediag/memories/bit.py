@@ -9,7 +9,7 @@ from pydantic import Field
 from statediag.memories.memory import Memory, Slots, with_slot
 from statediag.support.chance import Chance
 from statediag.support.errors import InputError
-from statediag.support.limits import allowed, too_large
+from statediag.support.limits import refuse_past
 from statediag.support.options import Probability, checked, spec_name
 from statediag.tasks.observation import Observation
 
@@ -60,8 +60,7 @@ def bit(
 
 
 def _random_start(name: str, values: int, slots: int, bias: float | None) -> Chance:
-    if values**slots > allowed("memory table entries"):
-        raise too_large(name, values**slots, "memory table entries")
+    refuse_past(name, values**slots, "memory table entries")
     shares = [1 / values] * values
     if bias is not None:
         shares = [bias] + [(1 - bias) / (values - 1)] * (values - 1)

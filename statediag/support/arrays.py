@@ -53,13 +53,15 @@ def run_classes(values: NDArray[Any], first: Ints, lengths: Ints) -> Ints:
 def examples(classes: Ints) -> Ints:
     """For each class numbered from 0 up, the first item in it."""
     first = np.empty(int(classes.max(initial=-1)) + 1, np.int64)
-    first[classes[::-1]] = np.arange(len(classes))[::-1]
+    first[classes[::-1]] = np.arange(len(classes), dtype=np.int32)[::-1]
     return first
 
 
 def renumbered(codes: Ints) -> tuple[Ints, Ints]:
     """The distinct codes in rising order, and each item's position among them."""
     if codes.max() > 8 * len(codes):
-        return np.unique(codes, return_inverse=True)
-    present = np.bincount(codes) > 0  # no sorting where the codes are dense
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]
+        distinct, position = np.unique(codes, return_inverse=True)
+        return distinct, position.astype(np.int32)
+    present = np.zeros(codes.max() + 1, bool)  # no sorting where the codes are dense
+    present[codes] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[codes]

@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, ParamSpec, Protocol, TypeVar
 
 from pydantic import Field
 
-from statediag.support.limits import allowed, too_large
 from statediag.support.options import checked, spec_name
 
 
@@ -35,9 +34,3 @@ def builtin(function: Callable[P, Named]) -> Callable[P, Named]:
         return replace(made, name=made.name + colon + given)
 
     return checked(named)
-
-
-def refuse_past(name: str, count: int, what: str) -> None:
-    """Refuse at once what is known to need more of `what` than the state limit allows."""
-    if count > allowed(what):
-        raise too_large(name, count, what)

@@ -27,7 +27,8 @@ def normalised(probabilities: Sequence[float]) -> list[float]:
 
 def distribution(chance: Chance) -> dict[Any, float]:
     """The values that `chance` can take, with their probabilities."""
-    if isinstance(chance, Mapping):
+    # Tuples are by far the commonest, and the test for an abstract class is slow.
+    if not isinstance(chance, tuple) and isinstance(chance, Mapping):
         return {v: p for v, p in zip(chance, normalised(list(chance.values())), strict=True) if p}
     try:
         return {chance: 1.0}

@@ -37,6 +37,8 @@ def _helpers_of(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
 class Kernel(Generic[P, R]):
     """Decorator: a loop over arrays, available as `python`, `compiled` or `sized(work)`."""
 
+    _counts_references = True
+
     def __init__(self, function: Callable[P, R]) -> None:
         self.python = function
         self._compiled: Callable[P, R] | None = None
@@ -70,5 +72,11 @@ class Kernel(Generic[P, R]):
         files = sorted({function.__code__.co_filename for function in helpers})
         digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files))
         self.python.__qualname__ += "_" + digest.hexdigest()[:8]
-        jit = numba.njit(cache=True, nogil=True, error_model="numpy")
+        jit = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=self._counts_references)
         return cast("Callable[P, R]", jit(self.python))
+
+
+class BorrowingKernel(Kernel[P, R]):
+    """A kernel that allocates nothing, and so is spared counting references to its arrays."""
+
+    _counts_references = False

@@ -48,3 +48,9 @@ def too_large(name: str, count: int, what: str) -> InputError:
         f"{name} reached {count:,} {what}, past the limit of {allowed(what):,}. If it is "
         f"infinite, bound it; if not, raise --max-states (max_states=), now {_state_limit.get():,}."
     )
+
+
+def refuse_past(name: str, count: int, what: str) -> None:
+    """Refuse at once what is known to need more of `what` than the state limit allows."""
+    if count > allowed(what):
+        raise too_large(name, count, what)

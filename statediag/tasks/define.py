@@ -71,7 +71,7 @@ def define_task(
     most_states, most_outcomes = allowed("task states"), allowed("task outcomes")
     for state in builder.states.values_in_order:  # grows as new states are met
         try:
-            builder.add_state(state, observe(state), actions(state))
+            builder.add_state(observe(state), actions(state))
         except InputError as error:
             raise InputError(f"{name}, state {describe(state)[:80]!r}: {error}") from None
         if len(builder.states) > most_states:
@@ -83,19 +83,19 @@ def define_task(
 
 class _Builder:
     def __init__(self, describe: Callable[[Any], str]) -> None:
-        self.describe = describe
         self.states = Numbering("state", describe)
         self.actions = Numbering("action")
         self.labels = Numbering("label")
         self.observation_index: dict[Hashable, int] = {}
         self.observations: dict[Observation, None] = {}
-        self.offers: list[tuple[tuple[str, ...], Hashable]] = []  # with the first state to offer
+        self.offers: list[tuple[str, ...]] = []  # by observation
+        self.distinct_offers: dict[tuple[str, ...], tuple[str, ...]] = {}
         self.observation, self.row_action = array("i"), array("i")
         self.first_row, self.first_outcome = array("q", [0]), array("q", [0])
         self.next_state, self.label = array("i"), array("i")
         self.probability, self.reward = array("d"), array("d")
 
-    def add_state(self, state: Hashable, shown: object, actions: Actions) -> None:
+    def add_state(self, shown: object, actions: Actions) -> None:
         if not isinstance(actions, Mapping) or not actions:
             raise InputError(
                 "it has no action. Give it at least one, by name; an outcome with no next state "
@@ -110,11 +110,12 @@ class _Builder:
             ) from None
         if index == len(self.offers):
             self.add_observation(Observation(shown))
-            self.offers.append((tuple(actions), state))
-        offered, other = self.offers[index]
+            self.offers.append(self.distinct_offers.setdefault(tuple(actions), tuple(actions)))
+        offered = self.offers[index]
         if offered != tuple(actions) and set(offered) != set(actions):
+            other = self.states.name(self.observation.index(index))
             raise InputError(
-                f"it offers {listed(actions)}, but state {self.describe(other)!r} has the same "
+                f"it offers {listed(actions)}, but state {other!r} has the same "
                 f"observation {Observation(shown)!r} and offers {listed(offered)}. Give them the "
                 "same actions or different observations."
             )
@@ -132,8 +133,8 @@ class _Builder:
         self.observations[observation] = None
 
     def add_row(self, action: str, given: Outcome | Iterable[Outcome]) -> None:
-        certain = isinstance(given, Outcome) and given.p == 1
-        for to, reward, p, label in [given] if certain else _merged(given):
+        outcomes = [given] if isinstance(given, Outcome) and given.p == 1 else _merged(given)
+        for to, reward, p, label in outcomes:
             try:
                 finite = math.isfinite(reward)
             except (TypeError, OverflowError):
@@ -173,15 +174,14 @@ class _Builder:
         )
 
 
-def _merged(given: Outcome | Iterable[Outcome]) -> list[Any]:
+def _merged(given: Outcome | Iterable[Outcome]) -> list[Outcome]:
     """The possible outcomes, with equal ones joined and the probabilities checked."""
-    outcomes = list(given) if isinstance(given, Iterable) else [given]
-    if isinstance(given, Outcome):
-        outcomes = [given]
+    several = isinstance(given, Iterable) and not isinstance(given, Outcome)
+    outcomes: list[Any] = list(given) if several else [given]
     if not all(isinstance(outcome, Outcome) for outcome in outcomes):
         raise InputError(f"it gives {given!r}. Give an Outcome(to, reward) or a list of them.")
     joined: dict[tuple[Any, ...], float] = {}
     for outcome, p in zip(outcomes, normalised([o.p for o in outcomes]), strict=True):
         [key] = distribution((outcome.to, outcome.reward, outcome.label))
         joined[key] = joined.get(key, 0.0) + p
-    return [(to, reward, p, label) for (to, reward, label), p in joined.items() if p]
+    return [Outcome(to, reward, p, label) for (to, reward, label), p in joined.items() if p]

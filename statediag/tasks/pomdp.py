@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from statediag.support.arrays import Bools, Floats, Ints, offsets, ranges
-from statediag.support.builtin import refuse_past
 from statediag.support.errors import InputError
 from statediag.support.files import PathLike, read_text
 from statediag.support.kernels import Kernel
+from statediag.support.limits import refuse_past
 from statediag.tasks.cassandra.parse import ROW_TOLERANCE, Model, parse
 from statediag.tasks.cassandra.table import Table
 from statediag.tasks.observation import Observation

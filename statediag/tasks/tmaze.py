@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from statediag.support.limits import allowed, too_large
+from statediag.support.limits import refuse_past
 from statediag.support.options import Count, checked, spec_name
 from statediag.tasks.define import Actions, Outcome, define_task
 from statediag.tasks.task import Task
@@ -53,9 +53,8 @@ def tmaze(
     """
     name = spec_name(tmaze, locals())
     cues = symbols**concurrent
-    for what, count in (("task states", cues * (delay + 2)), ("task outcomes", cues * cues)):
-        if count > allowed(what):
-            raise too_large(name, count, what)
+    refuse_past(name, cues * (delay + decisions + 1), "task states")
+    refuse_past(name, cues * cues, "task outcomes")
     maze = _Maze(
         delay=delay,
         decisions=decisions,

@@ -93,7 +93,7 @@ def test_the_product_stays_factored():
     graph = sd.state_graph("tmaze:concurrent=4", "gated:per-feature")
     assert graph.states == 4**4 + 2**4 * 3**4
     assert graph.transitions == 4**4 * 5 + 2**4 * 3**4 * (16 + 4)
-    assert len(graph.arrays.link) == 16 * 5 + 16 * 20  # one layout for each task state
+    assert len(graph.arrays.link) == 5 + 16 * 20  # one layout for the starts, one for each choice
 
 
 def test_a_percept_offers_the_same_actions_in_every_state():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from statediag.support.arrays import Floats
-from statediag.support.builtin import refuse_past
 from statediag.support.errors import InputError, unknown
+from statediag.support.limits import refuse_past
 from statediag.tasks.cassandra.table import ANY, Table
 from statediag.tasks.cassandra.tokens import Tokens, is_number
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from statediag.support.arrays import Floats, Ints
-from statediag.support.builtin import refuse_past
+from statediag.support.limits import refuse_past
 
 ANY = -1  # an index that stands for all
 

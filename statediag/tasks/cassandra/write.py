@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from statediag.support.builtin import refuse_past
+from statediag.support.limits import refuse_past
 from statediag.tasks.task import END, Task
 
 _RESERVED = re.compile(

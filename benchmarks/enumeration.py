@@ -67,7 +67,7 @@ def with_statediag(spec):
 
 
 def drn_lines(task):
-    """The task in Storm's explicit format, with one state added for the start and one for the end."""
+    """The task in Storm's explicit format, with a state added for the start and one for the end."""
     start, end = task.states, task.states + 1
     yield "@type: POMDP\n@parameters\n\n@reward_models\nreward"
     yield f"@nr_states\n{task.states + 2}\n@nr_choices\n{len(task.row_action) + 2}\n@model"
@@ -117,7 +117,8 @@ def main():
         assert storm["states"] == ours["states"] + 5
         print(
             f"| `{spec}` | {ours['states']:,} | {ours['seconds']:.2f} / {storm['seconds']:.2f} "
-            f"| {storm['seconds'] / ours['seconds']:.1f} | {ours['added']:.0f} / {storm['added']:.0f} "
+            f"| {storm['seconds'] / ours['seconds']:.1f} "
+            f"| {ours['added']:.0f} / {storm['added']:.0f} "
             f"| {ours['process']:.0f} / {storm['process']:.0f} |",
             flush=True,
         )

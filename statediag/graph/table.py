@@ -176,8 +176,9 @@ class MemoryTable:
     ) -> tuple[Action, ...]:
         seen = self.seen(held)
         visible = self.visible.values_in_order[seen]
+        draws = {name: distribution(chance) for name, chance in writes.items()}
         changing = frozenset(
-            n for n, chance in writes.items() if set(distribution(chance)) != {held}
+            n for n, draw in draws.items() if max(draw, key=draw.__getitem__) != held
         )
         actions = tuple(items)
         offer = Offer(observation, visible, self.visible.name(seen), actions, actions, changing)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from statediag.memories.action import Action
-from statediag.memories.gated import COMPARE, Compared, feature_gate
+from statediag.memories.gated import COMPARE, feature_gate
 from statediag.support.errors import InputError, unknown
 from statediag.tasks.observation import Observation
 from statediag.tasks.task import Task
@@ -21,7 +21,7 @@ class Offer(NamedTuple):
     memory_name: str
     actions: tuple[Action, ...]  # those that earlier restrictions have left
     unrestricted: tuple[Action, ...]
-    changing: frozenset[str]  # the memory actions that could change the contents
+    changing: frozenset[str]  # the memory actions whose likeliest result is other contents
 
     @property
     def is_choice(self) -> bool:
@@ -120,11 +120,10 @@ def _attend(task: Task, features: list[str]) -> Restriction:
 
 
 def _after_comparison(offer: Offer) -> Iterable[Action]:
-    compared = isinstance(offer.memory, Compared) and offer.memory.result is not None
-    if compared or not offer.is_choice:
-        return offer.actions
     if not any(action.memory_action == COMPARE for action in offer.unrestricted):
         raise InputError("it has no compare action to demand. Use the memory gated:compare.")
+    if COMPARE not in offer.changing or not offer.is_choice:
+        return offer.actions
     return (action for action in offer.actions if action.task_action is None)
 
 

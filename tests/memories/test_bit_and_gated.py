@@ -65,6 +65,14 @@ def test_a_demanded_comparison_costs_one_more_action():
     )
 
 
+@pytest.mark.parametrize("memory", ["gated:compare+lesioned", "gated:compare,miswrite=0.01"])
+def test_a_comparison_can_be_demanded_of_a_joined_or_faulty_memory(memory):
+    graph = sd.state_graph("tmaze:second-order", memory, demand_comparison=True)
+    choosing = [percept for percept, names in offered(graph).items() if "same" in names]
+    assert choosing
+    assert all("(same)" in percept or "(different)" in percept for percept in choosing)
+
+
 def test_freezing_by_observation_percept_and_choice():
     assert offered(sd.state_graph("tmaze", "bit", freeze_choices=True))["C | 1"] == [
         "left",

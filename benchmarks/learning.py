@@ -87,9 +87,8 @@ def compare(name: str, task: str, memory: str, learner: Learner) -> tuple[float,
     shown = ", ".join(f"{k} {rate / 1e6:.3g}" for k, rate in {"statediag": ours, **peers}.items())
     print(f"{name}\n  million steps per second: {shown}")
     print(f"  {ratios[0]:.2f}x the numba loop, {ratios[1]:.2f}x the best peer")
-    print(
-        f"  two threads {alone / paired:.2f}x; classifying takes {classifying / running:.0%} of running"
-    )
+    print(f"  two threads {alone / paired:.2f}x")
+    print(f"  classifying is {classifying / running:.0%} of running")
     return ratios
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from simulate.runs.reporting import Z_95
 from statediag.support.errors import InputError, unknown
 from statediag.support.files import PathLike, replacing
 from statediag.support.results import number
+from statediag.tasks.task import Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +27,7 @@ DASHES = ("-", "--", "-.", ":")
 COLOUR_MAP = "cividis"
 FORMATS = (".png", ".svg", ".pdf")
 
+_PER_FILTER = ("attends", "accumulator")
 _GREY = "#555555"
 _STYLE = {
     "figure.figsize": (6.4, 4.0),
@@ -148,6 +150,19 @@ def axis_label(measure: str) -> str:
     return plain(_AXIS_LABELS[kind].format(name or "each feature"))
 
 
+def chosen_measure(task: Task, known: Iterable[str], measure: str | None, distance: bool) -> str:
+    """The measure to plot: the one asked for, once checked, or the task's default."""
+    measure = measure or ("reward_per_step" if task.endless and not distance else "return")
+    names = list(known)
+    if any(name.startswith("attends:") for name in names):
+        names += _PER_FILTER
+    if measure not in names:
+        raise unknown("measure", measure, names)
+    if distance and measure != "return":
+        raise InputError(f"Only the return has a distance from optimal, not {measure!r}.")
+    return measure
+
+
 def plot_curves(
     runs: RunRecord | Mapping[Any, RunRecord],
     measure: str | None = None,
@@ -174,11 +189,7 @@ def plot_curves(
     if not named or len({run.learner.steps is None for run in named.values()}) > 1:
         raise InputError("Give at least one run, and measure all in episodes or all in steps.")
     first = next(iter(named.values()))
-    measure = measure or (
-        "reward_per_step" if first.graph.task.endless and not distance else "return"
-    )
-    if distance and measure != "return":
-        raise InputError(f"Only the return has a distance from optimal, not {measure!r}.")
+    measure = chosen_measure(first.graph.task, first.late, measure, distance)
     with style():
         ax = ax or new_figure((8, 4)).add_subplot()
         for label, run in named.items():
@@ -199,7 +210,7 @@ def plot_curves(
 
 def _draw_run(ax: Axes, run: RunRecord, label: object, measure: str, distance: bool) -> None:
     curves, target = run.curves, run.returns["target_return"]
-    if measure in ("attends", "accumulator") and run.accumulators:
+    if measure in _PER_FILTER and run.accumulators:
         for feature in run.accumulators:
             both = feature if label is None else f"{label}: {feature}"
             _draw_run(ax, run, both, f"{measure}:{feature}", distance)

@@ -32,7 +32,7 @@ def trap(graph: StateGraph, learner: Learner) -> str | None:
     in_loop = np.logical_or.reduceat(closed, graph.arrays.first_entry[:-1])[graph.arrays.percept]
     # A loop keeps its initial value, which only matters where leaving is worth less.
     leaving = observable(graph.task).state_value[graph.task_state]
-    caught = np.flatnonzero(in_loop & ~(leaving >= learner.q0))
+    caught = np.flatnonzero(in_loop & ~(leaving >= learner.q0 + (learner.noise or 0)))
     if not len(caught):
         return None
     loop = _loop_from(graph, int(caught[0]), closed)

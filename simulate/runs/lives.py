@@ -61,6 +61,7 @@ def live_all(job: Job, *, threads: int, progress: bool) -> Lives:
     size = min(-(-agents // _BLOCKS), _POLICY_ROOM // (graph.percepts * len(plan.checkpoints))) or 1
     blocks = (range(first, min(first + size, agents)) for first in range(0, agents, size))
     worker = _Worker(job)
+    worker(range(0), np.zeros(2, np.int64))  # compiles here, where Ctrl-C can reach it
     outputs = in_order(
         worker, blocks, threads=threads, buckets=agents * len(plan.buckets), progress=progress
     )
@@ -95,7 +96,7 @@ def _numbered(out: Output, policies: dict[bytes, int]) -> Ints:
     fresh = np.diff(ends, prepend=0) > 0
     written, bounds = out.policy_entry[: ends[-1]].tobytes(), [0, *(4 * ends[fresh]).tolist()]
     numbers = [policies.setdefault(written[a:b], len(policies)) for a, b in pairwise(bounds)]
-    return np.array(numbers, np.int32)[fresh.cumsum() - 1].reshape(out.policy_ends.shape)
+    return np.take(np.array(numbers, np.int32), fresh.cumsum() - 1).reshape(out.policy_ends.shape)
 
 
 class _Worker:

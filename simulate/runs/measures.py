@@ -40,7 +40,8 @@ class Measures:
     def ratios(self, totals: NDArray[Any]) -> NDArray[Any]:
         """Each total over its base, or NaN where the base is zero."""
         base = totals[..., self.base]
-        return totals / np.where(base > 0, base, np.nan)
+        ratios: NDArray[Any] = totals / np.where(base > 0, base, np.nan)
+        return ratios
 
     def curves(self, time: Ints, moments: Floats, agents: int, own: NDArray[np.float32]) -> Curves:
         """The means over agents, with the standard error of a ratio of sums."""

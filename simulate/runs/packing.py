@@ -73,7 +73,7 @@ def world(graph: StateGraph) -> World:
             link=arrays.link[outcome],
             kind=2 * (arrays.label[outcome] - NO_LABEL) + arrays.row_writes[row],
         ),
-        successor=np.require(arrays.successor, np.int32, "CW").view(np.uint32),
+        successor=np.require(arrays.successor, np.int32, ["C", "W"]).view(np.uint32),
         flat=flat,
         composed=bool(graph.composed),
     )

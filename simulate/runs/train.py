@@ -58,7 +58,7 @@ def train(
         filters=filters(graph, initial, scaffold, agents),
         schedule=schedule(graph, learner),
         measures=Measures(graph.task, initial),
-        seeds=np.random.SeedSequence(seed).generate_state(agents, np.uint64),
+        seeds=np.random.SeedSequence(seed).generate_state(agents, np.uint64).astype(np.uint64),
         sample=sample,
         curves=agents if keep_curves else sample,
     )

@@ -46,7 +46,7 @@ def in_order(
         try:
             while True:
                 for block in islice(waiting, 2 * threads - len(running)):
-                    signals = np.zeros(32, np.int64)  # a cache line or two to itself
+                    signals: Ints = np.zeros(32, np.int64)  # a cache line or two to itself
                     running.append((pool.submit(work, block, signals), signals))
                 if not running:
                     return
@@ -74,9 +74,6 @@ class _Progress:
 
     def __call__(self, done: int) -> None:
         if time.monotonic() < self.quiet_until:
-            return
-        if not done:  # still compiling
-            self.quiet_until = time.monotonic() + _QUIET_SECONDS
             return
         self.update = self.update or self._start()
         self.update(done)

@@ -40,10 +40,10 @@ def simulate(
     distance: Annotated[bool, option("Plot the distance from optimal.", "--distance")] = False,
 ) -> Result:
     """Let many agents learn, and report what they learnt."""
-    from simulate.plots import figure_format
+    from simulate.runs.outputs import check_outputs
 
-    if plot:
-        figure_format(plot)  # a wrong name is refused before the run, not after it
+    accumulators = dict(map(_feature_and_value, accumulator or ()))
+    check_outputs(graph.task, accumulators, output, plot, measure, distance)
     run = sim.simulate(
         graph,
         learner=learner,
@@ -51,7 +51,7 @@ def simulate(
         seed=seed,
         threads=threads,
         sample=sample,
-        accumulators=dict(map(_feature_and_value, accumulator or ())),
+        accumulators=accumulators,
     )
     if output:
         run.save(output)

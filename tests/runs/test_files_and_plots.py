@@ -10,6 +10,7 @@ import pytest
 
 import simulate
 from simulate.runs import store
+from simulate.runs.outputs import check_outputs
 from statediag import InputError, Learner, Outcome, define_task
 from statediag.graph.store import fingerprint
 
@@ -118,3 +119,20 @@ def test_a_mistake_ends_with_status_2():
     done = command("ring", "--accumulator", "colour")
     assert (done.returncode, done.stdout) == (2, "")
     assert "colour=100" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("output", "plot", "measure", "words"),
+    [
+        ("curve.png", None, None, "--plot"),
+        (".", None, None, "writable folder"),
+        (None, "curve.jpg", None, "picture format"),
+        (None, "curve.png", "rate:corect", "Did you mean 'rate:correct'"),
+        (None, None, "steps", "Add --plot"),
+    ],
+)
+def test_outputs_are_checked_before_the_run(run, output, plot, measure, words):
+    with pytest.raises(InputError, match=words):
+        check_outputs(
+            run.graph.task, (), output and Path(output), plot and Path(plot), measure, False
+        )

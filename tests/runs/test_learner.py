@@ -83,6 +83,10 @@ def test_learners_that_leave_the_loop_are_let_be(learner):
     assert trap(state_graph(hall(PACING)), learner) is None
 
 
+def test_the_noise_alone_can_keep_a_loop_ahead():
+    assert trap(state_graph(hall(PACING)), Learner(q0=1)) is not None
+
+
 def test_free_steps_that_must_end_are_no_loop():
     moves = {"a": {"on": Outcome("b")}, "b": {"on": Outcome("c")}, "c": {"on": Outcome(None, 1)}}
     assert trap(state_graph(hall(moves, seen=lambda state: "same")), Learner()) is None

@@ -1,15 +1,17 @@
 """Two histories that end in the same observation but need different actions."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from statediag.analysis.mdp import reached, tied
 from statediag.analysis.recall.bracket import Situations
-from statediag.support.arrays import owners
+from statediag.support.arrays import owners, ranges
 from statediag.support.results import counted, number
-from statediag.tasks.task import Task
+from statediag.tasks.task import END, Task
 
 _STEPS_SHOWN = 8
 
@@ -38,37 +40,68 @@ class History:
         return f"{path} needs {' or '.join(self.needs)}"
 
 
-def look_alike_histories(task: Task, situations: Situations) -> tuple[History, History] | None:
-    """The earliest such pair that the best policy with recall meets, if one is proven."""
-    mdp, lower = situations.mdp, situations.lower
-    row_state = owners(mdp.first_row)
-    hoped, assured = situations.upper.row_value, lower.state_value[row_state]
-    may_be_best = (hoped >= assured) | tied(hoped, assured, task.reward_scale)
-    order, arrival = reached(mdp, situations.starts, lower.chosen)
-    outcome_row = owners(mdp.first_outcome)
+class _Arrival(NamedTuple):
+    """A way into a situation: by an outcome, or with outcome -1 by a start."""
 
-    def history(situation: int, needs: frozenset[int]) -> History:
-        path, outcomes = [situation], []
-        while arrival[path[-1]] >= 0:
-            outcomes.append(arrival[path[-1]])
-            path.append(row_state[outcome_row[outcomes[-1]]])
-        shown = situations.observation[path[::-1]].tolist()
-        rows = outcome_row[outcomes[::-1]]
-        taken = (rows - mdp.first_row[row_state[rows]]).tolist()
+    situation: int
+    observation: int
+    outcome: int
+
+
+class _Paths:
+    """The situations that the best policy with recall meets, and the shortest way to each."""
+
+    def __init__(self, task: Task, situations: Situations) -> None:
+        self.task, self.situations = task, situations
+        self.row_state = owners(situations.mdp.first_row)
+        self.outcome_row = owners(situations.mdp.first_outcome)
+        starts = np.unique(list(situations.starts.values()))
+        self.order, self.entry = reached(situations.mdp, starts, situations.lower.chosen)
+
+    def arrivals(self) -> Iterator[_Arrival]:
+        """Every way into those situations, the earliest first."""
+        mdp, _, observation, starts, lower, _ = self.situations
+        yield from (_Arrival(situation, shown, -1) for shown, situation in starts.items())
+        rows = lower.policy[self.order][lower.policy[self.order] >= 0]
+        outcomes = ranges(mdp.first_outcome[rows], np.diff(mdp.first_outcome)[rows])
+        outcomes = outcomes[mdp.next_state[outcomes] != END]
+        parts = (mdp.next_state[outcomes], observation[outcomes], outcomes)
+        yield from map(_Arrival, *(part.tolist() for part in parts))
+
+    def history(self, arrival: _Arrival, needs: frozenset[int]) -> History:
+        task, situations = self.task, self.situations
+        outcomes, situation, outcome = [], arrival.situation, arrival.outcome
+        while outcome >= 0:
+            outcomes.append(outcome)
+            situation = self.row_state[self.outcome_row[outcome]]
+            outcome = self.entry[situation]
+        outcomes.reverse()
+        first = [shown for shown, start in situations.starts.items() if start == situation]
+        shown = [first[0], *situations.observation[outcomes].tolist()]
+        shown[-1] = arrival.observation  # several first observations may share a situation
+        rows = self.outcome_row[outcomes]
+        taken = (rows - situations.mdp.first_row[self.row_state[rows]]).tolist()
         return History(
             observations=tuple(str(task.observations[o]) for o in shown),
             actions=tuple(task.actions_at(o)[a] for o, a in zip(shown, taken, strict=False)),
-            rewards=tuple(situations.reward[outcomes[::-1]].tolist()),
-            needs=tuple(task.actions_at(shown[-1])[action] for action in sorted(needs)),
+            rewards=tuple(situations.reward[outcomes].tolist()),
+            needs=tuple(task.actions_at(arrival.observation)[action] for action in sorted(needs)),
         )
 
-    met: defaultdict[int, dict[frozenset[int], int]] = defaultdict(dict)
-    for situation in order[np.diff(mdp.first_row)[order] > 1].tolist():
-        rows = slice(mdp.first_row[situation], mdp.first_row[situation + 1])
-        needs = frozenset(np.flatnonzero(may_be_best[rows]).tolist())
-        alike = met[int(situations.observation[situation])]
-        for other_needs, other in alike.items():
+
+def look_alike_histories(task: Task, situations: Situations) -> tuple[History, History] | None:
+    """The earliest such pair that the best policy with recall meets, if one is proven."""
+    paths, first_row = _Paths(task, situations), situations.mdp.first_row
+    hoped, assured = situations.upper.row_value, situations.lower.state_value[paths.row_state]
+    may_be_best = ((hoped >= assured) | tied(hoped, assured, task.reward_scale)).tolist()
+    met: defaultdict[int, dict[frozenset[int], _Arrival]] = defaultdict(dict)
+    for arrival in paths.arrivals():
+        rows = may_be_best[first_row[arrival.situation] : first_row[arrival.situation + 1]]
+        needs = frozenset(action for action, possible in enumerate(rows) if possible)
+        if not needs:
+            continue
+        for other_needs, other in met[arrival.observation].items():
             if needs.isdisjoint(other_needs):
-                return history(other, other_needs), history(situation, needs)
-        alike.setdefault(needs, situation)
+                return paths.history(other, other_needs), paths.history(arrival, needs)
+        met[arrival.observation].setdefault(needs, arrival)
     return None

@@ -1,4 +1,4 @@
-"""Beliefs over the task states that share an observation, and how actions move them."""
+"""Beliefs over the task states of a group, and how actions move them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from statediag.analysis.observable import task_mdp
-from statediag.support.arrays import Floats, Ints, examples, offsets, ranges, row_classes
+from statediag.analysis.recall.groups import belief_groups
+from statediag.support.arrays import Floats, Ints, examples, ranges, row_classes
 from statediag.tasks.task import END, Task
 
 _DECIMALS = 12  # beliefs that agree this far are one belief
@@ -19,19 +20,20 @@ class TooManyStatesError(MemoryError):
 
 
 class Branches(NamedTuple):
-    """The (action, reward) pairs that lead from one observation to another."""
+    """The (action, reward, next observation) triples that lead from one group to another."""
 
     action: Ints  # (branches,) position among the actions
     reward: Floats  # (branches,)
+    observation: Ints  # (branches,)
     moves: Floats  # (branches, states here, states there) probabilities
 
 
 class Dynamics(NamedTuple):
-    """What the actions do from the states of one observation."""
+    """What the actions do from the states of one group."""
 
     reward: Floats  # (states, actions) expected
     ending: Floats  # (states, actions) probability of the end
-    branches: dict[int, Branches]  # by the observation that follows
+    branches: dict[int, Branches]  # by the group that follows
 
 
 class BeliefSpace:
@@ -39,12 +41,8 @@ class BeliefSpace:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self._order = np.argsort(task.observation, kind="stable")
-        self._first = offsets(np.bincount(task.observation))
-        self._position = np.empty(task.states, np.int64)
-        self._position[self._order] = (
-            np.arange(task.states) - self._first[task.observation[self._order]]
-        )
+        self._groups = belief_groups(task)
+        self.distinct_states = len(self._groups.members)
         self._dynamics: dict[int, Dynamics] = {}
         self._entries = 0
         self.clear()
@@ -52,58 +50,67 @@ class BeliefSpace:
     def clear(self) -> None:
         """Forget all points but those that an episode can start in."""
         self.points: list[tuple[int, Floats]] = []
-        self.by_observation: defaultdict[int, list[int]] = defaultdict(list)
+        self.by_group: defaultdict[int, list[int]] = defaultdict(list)
         self._numbers: dict[tuple[int, bytes], int] = {}
-        shares = np.bincount(self.task.observation, self.task.start)
-        for observation in np.flatnonzero(shares).tolist():
-            self.add(observation, self.task.start[self.members(observation)] / shares[observation])
-        self.start_shares: Floats = shares[shares > 0].astype(float)
+        starts: defaultdict[int, list[int]] = defaultdict(list)
+        for state in np.flatnonzero(self.task.start).tolist():
+            starts[int(self.task.observation[state])].append(state)
+        points, shares = [], []
+        for states in starts.values():
+            group = int(self._groups.of_state[states[0]])
+            mass = np.zeros(len(self.members(group)))
+            np.add.at(mass, self._groups.position[states], self.task.start[states])
+            points.append(self.add(group, mass / mass.sum()))
+            shares.append(mass.sum())
+        self.start_points = dict(zip(starts, points, strict=True))  # by the first observation
+        self.start_shares = np.asarray(np.bincount(points, shares), float)
 
-    def members(self, observation: int) -> Ints:
-        """The task states that a belief at this observation ranges over."""
-        return self._order[self._first[observation] : self._first[observation + 1]]
+    def members(self, group: int) -> Ints:
+        """The task states that a belief at this group ranges over."""
+        return self._groups.members[self._groups.first[group] : self._groups.first[group + 1]]
 
-    def rows(self, observation: int) -> Ints:
-        """The task's rows at an observation, as (states, actions)."""
-        first_row, states = self.task.first_row, self.members(observation)
+    def rows(self, group: int) -> Ints:
+        """The task's rows at a group, as (states, actions)."""
+        first_row, states = self.task.first_row, self.members(group)
         rows: Ints = first_row[states, None] + np.arange(
             first_row[states[0] + 1] - first_row[states[0]]
         )
         return rows
 
-    def find(self, observation: int, beliefs: Floats) -> list[int]:
+    def find(self, group: int, beliefs: Floats) -> list[int]:
         """The point that each row of `beliefs` is, or -1."""
-        return [self._numbers.get((observation, key), -1) for key in _keys(beliefs)]
+        return [self._numbers.get((group, key), -1) for key in _keys(beliefs)]
 
-    def add(self, observation: int, belief: Floats) -> None:
-        """Make a belief a point, unless it is one."""
+    def add(self, group: int, belief: Floats) -> int:
+        """The point that a belief is, new if need be."""
         [key] = _keys(belief[None])
-        if self._numbers.setdefault((observation, key), len(self.points)) == len(self.points):
-            self.by_observation[observation].append(len(self.points))
-            self.points.append((observation, belief))
+        if self._numbers.setdefault((group, key), len(self.points)) == len(self.points):
+            self.by_group[group].append(len(self.points))
+            self.points.append((group, belief))
+        return self._numbers[group, key]
 
-    def matrix(self, observation: int) -> Floats:
-        """The points at an observation, one to a row."""
-        rows = [self.points[point][1] for point in self.by_observation.get(observation, ())]
-        return np.array(rows).reshape(len(rows), len(self.members(observation)))
+    def matrix(self, group: int) -> Floats:
+        """The points at a group, one to a row."""
+        rows = [self.points[point][1] for point in self.by_group.get(group, ())]
+        return np.array(rows).reshape(len(rows), len(self.members(group)))
 
     def successors(self, point: int) -> Iterator[tuple[int, Floats]]:
-        """Every (observation, belief) that can follow a point."""
-        observation, belief = self.points[point]
-        for following, branches in self.dynamics(observation).branches.items():
+        """Every (group, belief) that can follow a point."""
+        group, belief = self.points[point]
+        for following, branches in self.dynamics(group).branches.items():
             for mass in belief @ branches.moves:
                 if total := mass.sum():
                     yield following, mass / total
 
-    def dynamics(self, observation: int) -> Dynamics:
-        """What the actions do at an observation."""
-        if observation not in self._dynamics:
-            self._dynamics[observation] = self._tabulate(observation)
-        return self._dynamics[observation]
+    def dynamics(self, group: int) -> Dynamics:
+        """What the actions do at a group."""
+        if group not in self._dynamics:
+            self._dynamics[group] = self._tabulate(group)
+        return self._dynamics[group]
 
-    def _tabulate(self, observation: int) -> Dynamics:
-        task, states = self.task, self.members(observation)
-        rows = self.rows(observation).ravel()
+    def _tabulate(self, group: int) -> Dynamics:
+        task, states = self.task, self.members(group)
+        rows = self.rows(group).ravel()
         actions = len(rows) // len(states)
         counts = task.first_outcome[rows + 1] - task.first_outcome[rows]
         outcomes = ranges(task.first_outcome[rows], counts)
@@ -111,20 +118,21 @@ class BeliefSpace:
         ends = task.next_state[outcomes] == END
         ending = np.bincount(cell, task.probability[outcomes] * ends).astype(float)
         outcomes, (here, action) = outcomes[~ends], np.divmod(cell[~ends], actions)
-        shown, branches = task.observation[task.next_state[outcomes]], {}
-        for following in np.unique(shown).tolist():
-            these = np.flatnonzero(shown == following)
+        reached, branches = self._groups.of_state[task.next_state[outcomes]], {}
+        for following in np.unique(reached).tolist():
+            these = np.flatnonzero(reached == following)
             taken = outcomes[these]
-            branch = row_classes(np.column_stack([task.reward[taken], action[these]]))
+            signs = action[these], task.reward[taken], task.observation[task.next_state[taken]]
+            branch = row_classes(np.column_stack(signs))
             first = examples(branch)
             shape = (len(first), len(states), len(self.members(following)))
             self._entries += shape[0] * shape[1] * shape[2]
             if self._entries > _MOST_ENTRIES:
                 raise TooManyStatesError
             moves = np.zeros(shape)
-            there = self._position[task.next_state[taken]]
+            there = self._groups.position[task.next_state[taken]]
             np.add.at(moves, (branch, here[these], there), task.probability[taken])
-            branches[following] = Branches(action[these[first]], task.reward[taken[first]], moves)
+            branches[following] = Branches(signs[0][first], signs[1][first], signs[2][first], moves)
         reward = task_mdp(task).row_reward[rows]
         return Dynamics(reward.reshape(-1, actions), ending.reshape(-1, actions), branches)
 

@@ -28,8 +28,8 @@ class Situations(NamedTuple):
 
     mdp: Mdp
     reward: Floats  # of each outcome
-    observation: Ints
-    starts: Ints
+    observation: Ints  # after each outcome
+    starts: dict[int, int]  # by the first observation
     lower: Solution
     upper: Solution
 
@@ -84,8 +84,9 @@ def recall(task: Task, time_limit: float | None) -> Recall:
     if not seen.ends:
         return Recall(None, None, MAY_NOT_END)
     if _state_is_always_known(task):
-        starts, best = np.flatnonzero(task.start), seen.solution
-        known = Situations(seen.mdp, task.reward, task.observation, starts, best, best)
+        starts = {int(task.observation[s]): s for s in np.flatnonzero(task.start).tolist()}
+        shown, best = task.observation[task.next_state], seen.solution
+        known = Situations(seen.mdp, task.reward, shown, starts, best, best)
         return Recall(seen.value, seen.value, situations=known)
     space, budget = BeliefSpace(task), _Budget(time_limit)
     plans = Plans(space)
@@ -128,14 +129,14 @@ def _state_is_always_known(task: Task) -> bool:
 
 def _close(space: BeliefSpace, budget: _Budget) -> bool:
     """Try to list every reachable belief, within a share of the budget."""
-    # Runs of distinct beliefs that outnumber the states so far seldom come to an end.
-    most = 2000 + 20 * space.task.states
+    # Beliefs that outnumber the states by this much seldom come to an end.
+    most = 2000 + 10 * space.distinct_states
     point = 0
     while point < len(space.points):
         if len(space.points) > most or budget.spent() > 0.4:
             return False
-        for observation, belief in space.successors(point):
-            space.add(observation, belief)
+        for group, belief in space.successors(point):
+            space.add(group, belief)
             budget.work += _WORK_PER_SUCCESSOR
         point += 1
     return True
@@ -145,7 +146,7 @@ def _sweep(
     improve: Callable[[], tuple[float, float]], task: Task, budget: _Budget, allowance: float
 ) -> bool:
     """Improve a bound for about as long as the last round took. True if it has settled."""
-    until = budget.spent() + max(allowance, 0.01)
+    until = budget.spent() + max(allowance, 0.03)
     while True:
         change, work = improve()
         budget.work += work
@@ -163,8 +164,8 @@ def _narrowed(found: Recall, model: BeliefModel) -> Recall:
     situations = Situations(
         model.lower_mdp,
         model.links.reward,
-        model.observation,
-        np.arange(len(shares)),
+        model.links.observation,
+        model.space.start_points,
         model.lower,
         model.upper,
     )

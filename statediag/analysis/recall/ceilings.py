@@ -1,7 +1,7 @@
 """Upper bounds on beliefs: values for an agent that learns each state one step late.
 
 This is the fast informed bound (Hauskrecht 2000). It starts from the values under full
-observation, and every sweep leaves a valid bound.
+group, and every sweep leaves a valid bound.
 """
 
 import numpy as np
@@ -20,22 +20,22 @@ class Ceilings:
         self._rows = np.maximum(observable(space.task).row_value, NEVER)
         self._found: dict[int, Floats] = {}
 
-    def at(self, observation: int) -> Floats:
-        """The bounds at an observation, as (states, actions)."""
-        if observation not in self._found:
-            self._found[observation] = self._rows[self.space.rows(observation)]
-        return self._found[observation]
+    def at(self, group: int) -> Floats:
+        """The bounds at a group, as (states, actions)."""
+        if group not in self._found:
+            self._found[group] = self._rows[self.space.rows(group)]
+        return self._found[group]
 
     def improve(self) -> tuple[float, float]:
-        """Sweep the observations that have points. Returns the largest drop and the work spent."""
+        """Sweep the groups that have points. Returns the largest drop and the work spent."""
         drop = work = 0.0
-        for observation in reversed(self.space.by_observation):
-            dynamics, old = self.space.dynamics(observation), self.at(observation)
+        for group in reversed(self.space.by_group):
+            dynamics, old = self.space.dynamics(group), self.at(group)
             new = dynamics.reward.T.copy()
-            for following, (action, _, moves) in dynamics.branches.items():
+            for following, (action, _, _, moves) in dynamics.branches.items():
                 ahead = (moves @ self.at(following)).max(axis=2)
                 np.add.at(new, action, self.space.task.discount * ahead)
                 work += 10 * moves.size + 150_000
-            self._found[observation] = np.minimum(old, new.T)
+            self._found[group] = np.minimum(old, new.T)
             drop = max(drop, (old - new.T).max())
         return drop, work

@@ -25,7 +25,8 @@ class _Links(NamedTuple):
     row: Ints
     probability: Floats
     reward: Floats
-    observation: Ints  # that follows, or END
+    observation: Ints
+    group: Ints  # that follows, or END
     branch: Ints
     exact: Ints  # the point that follows, or END
     nearest: Ints  # the point in the mixture that bounds what follows
@@ -41,60 +42,59 @@ class BeliefModel:
         self.space, self.plans, self.ceilings = space, plans, ceilings
         self.known = np.append(known, np.full(len(space.points) - len(known), np.inf))
         self.work = 0.0
-        self.observation = np.array([observation for observation, _ in space.points])
-        task = space.task
-        self.first_row = offsets(np.diff(task.first_row)[task.example_state][self.observation])
+        actions = {group: space.rows(group).shape[1] for group in space.by_group}
+        self.first_row = offsets([actions[group] for group, _ in space.points])
         self.row_reward = np.empty(self.first_row[-1])
-        self._matrices = {o: space.matrix(o) for o in space.by_observation}
-        parts = [part for o in space.by_observation for part in self._links_from(o)]
+        self._matrices = {g: space.matrix(g) for g in space.by_group}
+        parts = [part for g in space.by_group for part in self._links_from(g)]
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(columns[0], kind="stable")
         self.links = links = _Links(*(column[order] for column in columns))
         self.lower_mdp, self.lower = self._solve(
             links.exact, 1.0 * (links.exact != END), links.below
         )
-        closed = (links.exact != END) | (links.observation == END)
+        closed = (links.exact != END) | (links.group == END)
         self.upper = (
             self.lower if closed.all() else self._solve(links.nearest, links.share, links.rest)[1]
         )
 
-    def _links_from(self, observation: int) -> list[_Links]:
-        beliefs, dynamics = self._matrices[observation], self.space.dynamics(observation)
-        first = self.first_row[self.space.by_observation[observation]]
+    def _links_from(self, group: int) -> list[_Links]:
+        beliefs, dynamics = self._matrices[group], self.space.dynamics(group)
+        first = self.first_row[self.space.by_group[group]]
         rows = first[:, None] + np.arange(dynamics.reward.shape[1])
         self.row_reward[rows] = beliefs @ dynamics.reward
         ending = beliefs @ dynamics.ending
         ends = np.nonzero(ending)
         zero, end = np.zeros(len(ends[0])), np.full(len(ends[0]), END)
-        parts = [_Links(rows[ends], ending[ends], zero, end, end, end, end, zero, zero, zero)]
-        for following, (action, reward, moves) in dynamics.branches.items():
+        parts = [_Links(rows[ends], ending[ends], zero, end, end, end, end, end, zero, zero, zero)]
+        for following, (action, reward, shown, moves) in dynamics.branches.items():
             masses = beliefs @ moves
             branch, point = np.nonzero(masses.any(axis=2))
             probability = masses[branch, point].sum(axis=1)
             valued = self._value(following, masses[branch, point] / probability[:, None])
-            row, shown = rows[point, action[branch]], np.full(len(branch), following)
-            parts.append(_Links(row, probability, reward[branch], shown, branch, *valued))
+            row, groups = rows[point, action[branch]], np.full(len(branch), following)
+            parts.append(
+                _Links(row, probability, reward[branch], shown[branch], groups, branch, *valued)
+            )
         return parts
 
-    def _value(
-        self, observation: int, beliefs: Floats
-    ) -> tuple[Ints, Ints, Floats, Floats, Floats]:
-        exact = np.array(self.space.find(observation, beliefs), np.int64)
+    def _value(self, group: int, beliefs: Floats) -> tuple[Ints, Ints, Floats, Floats, Floats]:
+        exact = np.array(self.space.find(group, beliefs), np.int64)
         nearest, share = exact.copy(), 1.0 * (exact != END)
         rest, below = np.zeros((2, len(beliefs)))
         loose = np.flatnonzero(exact == END)
         self.work += 300_000 + 10_000 * len(beliefs)
         if len(loose):
-            below[loose] = (beliefs[loose] @ self.plans.at(observation).T).max(axis=1)
-            nearest[loose], share[loose], rest[loose] = self._above(observation, beliefs[loose])
+            below[loose] = (beliefs[loose] @ self.plans.at(group).T).max(axis=1)
+            nearest[loose], share[loose], rest[loose] = self._above(group, beliefs[loose])
         return exact, nearest, share, rest, below
 
-    def _above(self, observation: int, beliefs: Floats) -> tuple[Ints, Floats, Floats]:
+    def _above(self, group: int, beliefs: Floats) -> tuple[Ints, Floats, Floats]:
         """For each belief: the point that lowers its bound most, its share, the rest's value."""
-        ceilings = self.ceilings.at(observation)
+        ceilings = self.ceilings.at(group)
         direct, certain = (beliefs @ ceilings).max(axis=1), ceilings.max(axis=1)
-        numbers = np.array(self.space.by_observation.get(observation, []), np.int64)
-        points = self._matrices.get(observation, beliefs[:0])
+        numbers = np.array(self.space.by_group.get(group, []), np.int64)
+        points = self._matrices.get(group, beliefs[:0])
         useful = (self.known[numbers] > HOPELESS) & (self.known[numbers] < points @ certain)
         if not useful.any():
             return np.full(len(beliefs), END), np.zeros(len(beliefs)), direct
@@ -140,7 +140,7 @@ class BeliefModel:
             onwards = np.bincount(links.nearest[onward], flow[source[onward]] * weight, len(flow))
             flow = np.asarray(onwards, float)
             visits = visits + flow
-        loose = taken[(links.exact[taken] == END) & (links.observation[taken] != END)]
+        loose = taken[(links.exact[taken] == END) & (links.group[taken] != END)]
         linked = np.append(self.upper.state_value, 0.0)[links.nearest[loose]]
         gap = links.share[loose] * linked + links.rest[loose] - links.below[loose]
         priority = visits[source[loose]] * links.probability[loose] * np.minimum(gap, -HOPELESS)
@@ -148,9 +148,7 @@ class BeliefModel:
         for link in loose[np.argsort(-priority, kind="stable")].tolist():
             if len(space.points) == target:
                 break
-            observation, belief = space.points[source[link]]
-            following = int(links.observation[link])
-            mass = (
-                belief @ space.dynamics(observation).branches[following].moves[links.branch[link]]
-            )
+            group, belief = space.points[source[link]]
+            following = int(links.group[link])
+            mass = belief @ space.dynamics(group).branches[following].moves[links.branch[link]]
             space.add(following, mass / mass.sum())

@@ -19,7 +19,7 @@ _BLIND_PLANS = 16
 
 
 class Plans:
-    """For each observation, the best plan found at each of its points."""
+    """For each group, the best plan found at each of its points."""
 
     def __init__(self, space: BeliefSpace) -> None:
         self.space, task = space, space.task
@@ -32,28 +32,28 @@ class Plans:
         self.simple: Floats = np.maximum([random_values(task), *blind], NEVER)
         self._found: dict[int, Floats] = {}
 
-    def at(self, observation: int) -> Floats:
-        """The plans for an observation, one to a row."""
-        if observation not in self._found:
-            self._found[observation] = self.simple[:, self.space.members(observation)]
-        return self._found[observation]
+    def at(self, group: int) -> Floats:
+        """The plans for a group, one to a row."""
+        if group not in self._found:
+            self._found[group] = self.simple[:, self.space.members(group)]
+        return self._found[group]
 
     def improve(self) -> tuple[float, float]:
         """Back up every point once. Returns the largest gain and the multiplications spent."""
         gain = work = 0.0
-        for observation in reversed(self.space.by_observation):
-            beliefs, dynamics = self.space.matrix(observation), self.space.dynamics(observation)
+        for group in reversed(self.space.by_group):
+            beliefs, dynamics = self.space.matrix(group), self.space.dynamics(group)
             plans = np.tile(dynamics.reward.T[:, None, :], (1, len(beliefs), 1))
-            for following, (action, _, moves) in dynamics.branches.items():
+            for following, (action, _, _, moves) in dynamics.branches.items():
                 ahead = self.at(following)
                 best = ahead[(beliefs @ moves @ ahead.T).argmax(axis=2)]
                 np.add.at(plans, action, self.space.task.discount * best @ moves.swapaxes(1, 2))
                 work += best.size * (len(ahead) + 2 * beliefs.shape[1]) + 300_000
             new = plans[(plans * beliefs).sum(axis=2).argmax(axis=0), np.arange(len(beliefs))]
-            old = self.at(observation)
+            old = self.at(group)
             both = np.vstack([old, new])
             values = beliefs @ both.T
             gain = max(gain, (values.max(axis=1) - values[:, : len(old)].max(axis=1)).max())
             simple = np.arange(len(self.simple))  # kept for the beliefs that are not points
-            self._found[observation] = both[np.union1d(simple, values.argmax(axis=1))]
+            self._found[group] = both[np.union1d(simple, values.argmax(axis=1))]
         return gain, work

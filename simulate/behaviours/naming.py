@@ -1,5 +1,6 @@
 """From the names in a user's table to the graph's numbers."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -45,6 +46,7 @@ class Names:
 
 
 def _loosened(name: str) -> str | float:
+    name = unicodedata.normalize("NFKC", name)
     number = as_number(name.strip()) if "," not in name or name.endswith((",0", ",00")) else None
     return "".join(name.removeprefix("'").casefold().split()) if number is None else number
 

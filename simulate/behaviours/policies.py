@@ -34,6 +34,7 @@ from statediag.support.arrays import Floats, Ints, examples, offsets, row_classe
 from statediag.support.errors import InputError, listed
 
 _ROUNDING = 0.011  # how far from 1 probabilities typed to two places may sum
+_UNVALUED = "Give a number, or -inf for an action that is never chosen."
 _COLUMNS = {"agent", "checkpoint", "observation", "memory", "percept", "percept index"}
 
 
@@ -97,7 +98,10 @@ def _from_array(graph: StateGraph, given: Any) -> Population:
         )
     entries = np.arange(graph.table_size)
     values = given.reshape(-1, *shape)[:, percepts_of(graph, entries), graph.entry_action]
-    agent, entry = np.nonzero(~np.isnan(values))
+    for agent, entry in np.argwhere(np.isnan(values))[:1]:
+        percept = graph.percept_name(percepts_of(graph, entry).item())
+        raise InputError(f"The array, agent {agent}: a value at {percept!r} is NaN. {_UNVALUED}")
+    agent, entry = np.indices(values.shape).reshape(2, -1)
     group = agent * graph.percepts + percepts_of(graph, entry)
     share = _greedy(group, values[agent, entry])
     return _one_each(graph, range(len(values)), _rules(graph, len(values), agent, entry, share))
@@ -115,6 +119,8 @@ def _from_sheet(graph: StateGraph, sheet: Sheet) -> Population:
             reason = not_offered(graph, cells.percept[cell], cells.action[cell])
             raise InputError(f"{sheet.place(cells.row[cell])}: {reason}")
     kept = entry != UNKNOWN
+    for cell in np.flatnonzero(kept & np.isnan(cells.number))[:1]:
+        raise InputError(f"{sheet.place(cells.row[cell])}: the value is missing. {_UNVALUED}")
     row, entry, number = cells.row[kept], entry[kept], cells.number[kept]
     group = policy[row] * graph.percepts + cells.percept[kept]
     certain = not cells.are_values and "probability" not in sheet.columns
@@ -139,11 +145,16 @@ def _cells(graph: StateGraph, sheet: Sheet) -> _Cells:
             number = sheet.numbers("value" if values else "probability", blank=values)
     else:
         columns = _action_columns(graph, sheet)
-        number = np.concatenate([sheet.numbers(name, blank=True) for name in columns])
+        number = np.concatenate([_values(sheet, name) for name in columns])
         action, values = np.repeat(list(columns.values()), len(sheet)), True
         rows, percept = np.tile(rows, len(columns)), np.tile(percept, len(columns))
-    kept = (percept != UNKNOWN) & ~np.isnan(number)
+    kept = percept != UNKNOWN
     return _Cells(rows[kept], percept[kept], action[kept], number[kept], values)
+
+
+def _values(sheet: Sheet, name: str) -> Floats:
+    """One action's column, in which an empty cell means that the action is never chosen."""
+    return np.where(sheet.converted(name, bool), sheet.numbers(name, blank=True), -np.inf)
 
 
 def _action_columns(graph: StateGraph, sheet: Sheet) -> dict[str, int]:
@@ -176,8 +187,8 @@ def _greedy(group: Ints, values: Floats) -> Floats:
     codes, group = np.unique(group, return_inverse=True)
     highest = np.full(len(codes), -np.inf)
     np.maximum.at(highest, group, values)
-    best = values == highest[group]
-    shares: Floats = best / np.bincount(group, best)[group]
+    best = (values == highest[group]) & (values > -np.inf)
+    shares: Floats = best / np.maximum(np.bincount(group, best), 1)[group]
     return shares
 
 

@@ -6,6 +6,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,7 +25,8 @@ _SEPARATORS = ",;\t|"
 _HEADER_LINES = 50  # how far down the header may be
 _PERCEPT_COLUMNS = {"observation", "percept", "percept index"}
 _ALIASES = {"obs": "observation", "q": "value", "q value": "value", "p": "probability"}
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([,.])\d{3}")  # or three decimals
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. ])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|-inf")
 
 
@@ -73,15 +75,16 @@ class Sheet:
 
     def numbers(self, name: str, *, blank: bool = False) -> Floats:
         """A column of numbers, with a decimal point or comma. A `blank` cell may be NaN."""
-        commas = [text for text in self.require(name).texts if "," in text]
-        settled = not all(map(_THOUSANDS.fullmatch, commas))
+        texts = self.require(name).texts
+        plain = (text for text in texts if "," in text and not _THOUSANDS.fullmatch(text))
+        decimal = "," if any(text.rfind(",") > text.rfind(".") for text in plain) else "."
 
         def number(text: str) -> float:
             if blank and text.casefold() in ("", "nan", "na", "#n/a"):
                 return np.nan
-            if _THOUSANDS.fullmatch(text) and not settled:
+            if (doubtful := _THOUSANDS.fullmatch(text)) and doubtful[1] != decimal:
                 raise InputError(
-                    f"the comma in {text!r} may mark decimals or thousands. Use a point."
+                    f"{text!r} may show decimals or thousands. Write 1000 or 1.0 plainly."
                 )
             if (value := as_number(text)) is None:
                 raise InputError(f"{text!r} is not a number. Give one such as -0.1.")
@@ -97,7 +100,7 @@ class Sheet:
         def label(text: str) -> str:
             if not text:
                 raise InputError(f"the cell is empty. Give every row its {name}.")
-            return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+            return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", unicodedata.normalize("NFC", text))
 
         column = _column(name, self.converted(name, label).tolist())
         return column.codes, column.texts
@@ -114,7 +117,9 @@ class Sheet:
 
 def as_number(text: str) -> float | None:
     """The number that a cell holds, if any."""
-    text = text.replace("−", "-").removeprefix("'")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 

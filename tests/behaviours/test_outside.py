@@ -116,6 +116,8 @@ def test_a_dataframes_rows_are_named_by_its_index():
         (VALUES + "B,_,up,3\n", "line 10: this percept already has its action at line 5"),
         (VALUES.replace("value", "other"), "line 3: this percept already has its action"),
         (VALUES.replace("value", "probability"), "line 2: the probability is 0.8"),
+        (VALUES.replace("0.9", "NaN"), "line 4: the value is missing"),
+        ("percept;action;value\nA|_;up;0,5\nA|_;gate;1.200\n", "line 3.*decimals or thousands"),
         (VALUES.replace("memory", "held"), "no column 'memory'"),
         (VALUES.replace("action", "act"), "no column 'action'"),
         ("percept,action\nA | _,left\n", "line 2: 'left' is not an action at"),
@@ -125,6 +127,12 @@ def test_a_dataframes_rows_are_named_by_its_index():
 def test_mistaken_policies(read, text, message):
     with pytest.raises(sd.InputError, match=message):
         read("policies", text)
+
+
+@pytest.mark.parametrize("large", ["1,200.5", "1.200,5", "1\xa0200,5", "1.2E+03"])
+def test_thousands_are_read_where_there_is_no_doubt(read, large):
+    found = read("policies", f"observation;left;right;up\nC;1199;{large};\n", BARE)
+    assert found.policy(0).to_dict()["C"] == "right"
 
 
 def test_another_encoding_is_named(read):

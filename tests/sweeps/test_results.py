@@ -172,6 +172,13 @@ def test_no_law_is_favoured_in_noise(name):
     assert sum(fit.best == name for fit in fits) >= 10
 
 
+def test_a_short_stretch_of_a_polynomial_is_not_called_exponential():
+    x = np.arange(0, 11, 2)
+    found = simulate.fit_scaling(x, 140 + 85 * x + 4 * x**2 + 0.25 * x**3)
+    assert found.laws["exponential"].error < found.laws["quadratic"].error
+    assert (found.best, found.rivals) == ("quadratic", ("exponential",))
+
+
 def test_plain_least_squares_matches_numpy():
     x, y = np.arange(6), np.array([3, 4, 9, 11, 20, 24])
     law = simulate.fit_scaling(x, y, relative=False).laws["linear"]

@@ -30,7 +30,7 @@ from statediag.support.results import Result, counted
 
 if TYPE_CHECKING:
     from statediag.learner import Learner
-    from statediag.prediction.predict import Prediction
+    from statediag.prediction.prediction import Prediction
 
 FORMATS = ("svg", "png", "pdf", "dot", "html")
 LAYOUT_SECONDS = 20.0
@@ -118,7 +118,9 @@ class SavedDiagram(Result):
         return {"file": str(self.path), **self.diagram.to_dict()}
 
     def report(self) -> str:
-        return f"{self.diagram.report()}\nWrote {self.path}."
+        folded = any(view.name != "states" for view in self.diagram.views)
+        others = f" Other views: --view {'|'.join(VIEWS[1:])}, or --around STATE." * folded
+        return f"{self.diagram.report()}\nWrote {self.path}.{others}"
 
 
 def format_of(path: PathLike) -> str:

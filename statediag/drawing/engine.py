@@ -26,7 +26,7 @@ _SYSTEM_FONTS = (
     "<dir>/usr/share/fonts</dir><dir>/usr/local/share/fonts</dir>"
     '<dir prefix="xdg">fonts</dir><dir>/System/Library/Fonts</dir><dir>WINDOWSFONTDIR</dir>'
 )
-_BEYOND_DEJAVU = re.compile("[^\0-\u052f\u2000-\u22ff]")
+_BEYOND_DEJAVU = re.compile("[^\0-\u052f\u2000-\u22ff❶-❿]")
 _LIBRARIES = (
     "On Debian or Ubuntu run: apt-get install libglib2.0-0 libx11-6 libxext6 libxrender1 "
     "libexpat1. On Fedora run: dnf install glib2 libX11 libXext libXrender expat. "
@@ -68,6 +68,11 @@ def run_graphviz(jobs: Sequence[Job], seconds: float) -> list[bytes]:
         raise InputError(f"Graphviz cannot start ({complaint}). {_LIBRARIES}")
     if complaint.startswith("ModuleNotFoundError"):
         raise InputError('Drawing needs Graphviz. Run: pip install "pygraphviz>=2"')
+    if done.returncode and not done.stdout:
+        raise InputError(
+            f"Graphviz stopped ({complaint or f'status {done.returncode}'}). "
+            "Try another --view, or draw less with --max-nodes."
+        )
     return _outputs(done.stdout)
 
 

@@ -16,16 +16,17 @@ from statediag.support.arrays import Floats, Ints
 from statediag.support.errors import InputError
 
 if TYPE_CHECKING:
-    from statediag.prediction.predict import Prediction
+    from statediag.prediction.prediction import Prediction
 
 OVERLAYS = ("unaliased", "best", "reasons", "none")
 
 
 class Remark(NamedTuple):
-    """A numbered sentence under the picture, and the states that carry its number."""
+    """A numbered sentence under the picture, and the states and edges that carry its number."""
 
     text: str
     states: Ints
+    pairs: Ints  # (pairs, 2) of state and choice
 
 
 def _nothing() -> Ints:
@@ -100,13 +101,11 @@ def _policy(policy: AnyPolicy, name: str) -> Overlay:
 
 
 def _reasons(prediction: Prediction) -> Overlay:
-    reasons = prediction.reasons
-    pairs = np.array([pair for reason in reasons for pair in reason.pairs], np.int64)
-    states, choices = np.unique(pairs.reshape(-1, 2), axis=0).T
-    return Overlay(
-        "what the reasons point to",
-        states,
-        choices,
-        (f"Predicted: {prediction.verdict}.",),
-        tuple(Remark(reason.text, np.array(reason.states, np.int64)) for reason in reasons),
+    remarks = tuple(
+        Remark(text, np.array(states, np.int64), np.array(pairs, np.int64).reshape(-1, 2))
+        for text, states, pairs in ((r.text, r.states, r.pairs) for r in prediction.reasons)
     )
+    every = np.concatenate([np.empty((0, 2), np.int64), *(remark.pairs for remark in remarks)])
+    states, choices = np.unique(every, axis=0).T
+    note = f"Predicted for {prediction.learner.name}: {prediction.verdict}."
+    return Overlay("what the reasons point to", states, choices, (note,), remarks)

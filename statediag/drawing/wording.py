@@ -31,7 +31,7 @@ def signed(low: float, high: float | None = None) -> str:
 
 def summary(names: Sequence[str], indices: Ints, noun: str, longest: int) -> str:
     """The names at some indices: all of a few, else the first and last, else how many."""
-    distinct = np.unique(indices)
+    distinct = np.flatnonzero(np.bincount(indices))
     whole = ", ".join(names[index] for index in distinct[:9])
     if len(distinct) == 1 or (len(distinct) <= 8 and len(whole) <= _LISTED_LENGTH):
         return printable(whole)

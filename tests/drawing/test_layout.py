@@ -60,6 +60,12 @@ def test_nothing_overlaps_and_no_line_crosses_a_card(direction):
         check_geometry(view, layout)
 
 
+def test_ends_of_different_sizes_stay_within_their_row():
+    wide = {"a long way out": sd.Outcome(reward=1), "b": sd.Outcome(reward=-12345678)}
+    [view] = sd.diagram(sd.define_task(start=0, observe=str, actions=lambda _: wide)).views
+    check_geometry(view, *lay_out([view], "right", 300))
+
+
 def test_in_the_thesis_figures_no_label_is_covered():
     views = [sd.diagram(*pair).views[0] for pair in THESIS]
     for view, layout in zip(views, lay_out(views, "right", 300), strict=True):

@@ -252,3 +252,17 @@ def test_components_and_reachability_match_networkx(seed):
         flood(graph.arrays.first_successor, graph.arrays.successor, seen)
         expected = nx.descendants(leading, graph.states // 2) - {-1} | {graph.states // 2}
         assert set(np.flatnonzero(seen)) == expected
+
+
+def test_reasons_are_numbered_on_their_cards_and_edges():
+    prediction = sd.predict("lure")
+    view = view_of("lure", show=prediction)
+    assert view.remarks == tuple(reason.text for reason in prediction.reasons)
+    assert len(view.remarks) > 1
+    for number, reason in enumerate(prediction.reasons, 1):
+        flagged = {int(node.states[0]) for node in view.nodes if number in node.flags}
+        disc = chr(ord("❶") + number - 1)
+        edges = [edge for edge in view.edges if any(disc in p.text for p in edge.phrases)]
+        assert flagged == set(reason.states)
+        assert {(int(e.states[0]), int(e.choices[0])) for e in edges} == set(reason.pairs)
+    assert view_of("lure", show="reasons").remarks == view.remarks

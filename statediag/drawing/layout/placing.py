@@ -74,25 +74,23 @@ def _gaps(spacing: Spacing, stretch: float) -> list[float]:
     """The room between rows: enough for labels and arrowheads, and for lines not to run flat."""
     order = spacing.order
     gaps = [_LEAST_GAP] * (len(order.rows) - 1)
+    tangle = [1 + min(order.crossings(row) / 10, 0.8) for row in range(len(gaps))]
     for name, chain in order.chains.items():
-        label = PAD * (spacing.links[name].back is not None)
-        if name not in spacing.label_at:
-            label += stretch * (spacing.label[name].imag + _BESIDE_LABEL)
+        label = (spacing.label[name].imag + _BESIDE_LABEL) * (name not in spacing.label_at)
+        tail = PAD * (spacing.links[name].back is not None)
         for a, b in pairwise(chain):
-            swing = 3.6 * abs(spacing.spot(name, a) - spacing.spot(name, b)) ** 0.5
-            row = order.row_of[a]
-            gaps[row] = max(gaps[row], label, min(swing, _WIDEST_SWING))
-    return [gap * (1 + min(order.crossings(row) / 10, 0.8)) for row, gap in enumerate(gaps)]
+            row, across = order.row_of[a], abs(spacing.spot(name, a) - spacing.spot(name, b))
+            swing = min(3.6 * across**0.5, _WIDEST_SWING) * tangle[row]
+            gaps[row] = max(gaps[row], swing, tail + label * max(stretch, tangle[row]))
+    return gaps
 
 
 def _box(spacing: Spacing, bands: list[_Band], item: Item) -> Box:
-    """A card lies in the middle of its band. A row's ends line up just after their labels."""
+    """A card lies in the middle of its band, and an end after the room for its label."""
     row, size = spacing.order.row_of[item], spacing.body[item]
     along = (bands[row].begin + bands[row].end) / 2
     if item.kind == "end":
-        ends = (other for other in spacing.order.rows[row] if other.kind == "end")
-        labels = max((spacing.room[end] - spacing.body[end]).imag for end in ends)
-        along = bands[row].begin + labels + size.imag / 2
+        along = bands[row].begin + spacing.room[item].imag - size.imag / 2
     return Box(complex(spacing.middle[item], along), size)
 
 

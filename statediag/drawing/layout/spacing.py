@@ -72,11 +72,17 @@ class Spacing:
                 yield name, holders[len(holders) // 2]
 
     def _rooms(self) -> dict[Item, complex]:
-        rooms = defaultdict(complex, self.body)
+        """Each item with its label. A row's ends line up after the longest of their labels."""
+        rooms, row_of = defaultdict(complex, self.body), self.order.row_of
+        longest: dict[int, float] = defaultdict(float)
         for name, item in self.label_at.items():
-            body, label = rooms[item], self.label[name]
-            along = label.imag + (BEFORE_END + body.imag) * (item.kind == "end")
-            rooms[item] = complex(max(body.real, label.real), along)
+            if item.kind == "end":
+                longest[row_of[item]] = max(longest[row_of[item]], self.label[name].imag)
+        for name, item in self.label_at.items():
+            body, along = rooms[item], self.label[name].imag
+            if item.kind == "end":
+                along = longest[row_of[item]] + BEFORE_END + body.imag
+            rooms[item] = complex(max(body.real, self.label[name].real), along)
         return rooms
 
     def _fanned_ports(self) -> dict[tuple[str, Item], float]:

@@ -31,7 +31,7 @@ _TEXT_WIDTH, _CELL_WIDTH, _LABEL_WIDTH = 130.0, 92.0, 150.0
 _EVEN_WIDTH = 90.0  # cards are widened to match each other, up to this
 _PADDING = 12 + 6.5j
 _STACK_STEP = 2.5 - 2.5j
-_FLAG = 14.0
+_FLAG = 12.0
 
 
 def _lines(text: str, font: Font, width: float, most: int) -> Lines:
@@ -119,7 +119,9 @@ class Card:
         shapes += self._foot(middle + 1j * (head + cells + 1.5))
         shapes.append(Path("border", rounded(face, style.CORNER), ink, None, pen))
         for place, flag in enumerate(self.node.flags):
-            shapes.append(Part("flag", flag_shapes(flag), offset=face.corner + place * _FLAG))
+            shapes.append(
+                Part("flag", flag_shapes(flag), offset=face.corner + place * _FLAG - 1.5j)
+            )
         return shapes
 
     def _cells(self, corner: complex) -> list[Shape]:
@@ -176,7 +178,7 @@ def cards_of(view: View) -> dict[str, Card]:
 def flag_shapes(number: int) -> list[Shape]:
     """The numbered disc that ties a card to a remark."""
     disc = pill(Box(0, complex(_FLAG, _FLAG)))
-    figure = Text("number", str(number), 0, Font(9, style.PAPER, bold=True))
+    figure = Text("number", str(number), 0, Font(8, style.PAPER, bold=True))
     return [Path("disc", disc, style.PAPER, style.INK), figure]
 
 

@@ -80,9 +80,8 @@ def _node(subject: Subject, name: str, states: Ints, partial: bool, view: str) -
 
 
 def _held(names: Sequence[str], indices: Ints) -> str:
-    return (
-        "any" if len(np.unique(indices)) == len(names) > 2 else summary(names, indices, "value", 24)
-    )
+    everything = np.count_nonzero(np.bincount(indices)) == len(names) > 2
+    return "any" if everything else summary(names, indices, "value", 24)
 
 
 def _groups(

@@ -26,7 +26,7 @@ class Selection(NamedTuple):
     @property
     def nodes(self) -> int:
         """The number of nodes."""
-        return len(np.unique(self.keys))
+        return int(np.count_nonzero(np.bincount(self.keys)))
 
     def only(self, kept: Ints | Bools | slice) -> Selection:
         """With only the states at some positions."""

@@ -85,7 +85,7 @@ def _readable(subject: Subject, selection: Selection, most: int) -> View | None:
 
 
 def _most_lines(selection: Selection, most: int) -> int:
-    return int(_LINES_PER_NODE * selection.nodes + most / 3)
+    return int(min(_LINES_PER_NODE * selection.nodes + most / 3, 1.2 * most))
 
 
 def _folded(subject: Subject, most: int) -> Selection:

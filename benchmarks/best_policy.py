@@ -29,6 +29,15 @@ INSTANCES = [
     ("gym-loadunload.pomdp", 2),
     ("gym-hallway.original.pomdp", 1),
 ]
+T_MAZES = [
+    ("tmaze:delay=40", "gated"),
+    ("tmaze:decisions=10", "gated"),
+    ("tmaze:symbols=60", "bit"),
+    ("tmaze:symbols=200", "gated"),
+    ("tmaze:symbols=200", "bit"),
+    ("tmaze:delay=100000", "bit"),
+    ("tmaze:concurrent=8", "gated:per-feature"),
+]
 
 
 def controller(task, nodes):
@@ -97,6 +106,18 @@ def run_paynt(path, nodes, limit):
     return solver.best_assignment_value, not solver.time_limit_reached(), seconds
 
 
+def alone(limit):
+    """Large T-mazes, from the built graph."""
+    import statediag as sd
+
+    for task, memory in T_MAZES:
+        graph = sd.state_graph(task, memory)
+        begun = time.process_time()
+        found = sd.best_policy(graph, time_limit=limit)
+        run = shown(found.value, found.complete, time.process_time() - begun)
+        print(f"{f'{task} -m {memory}':42}{graph.states:10,} states {run} bound {found.bound:.4f}")
+
+
 def shown(value, complete, seconds):
     found = "none" if value is None else f"{value:.4f}"
     return f"{found:>8} {seconds:7.3f} s{' ' if complete else '*'}"
@@ -130,6 +151,7 @@ def main():
             f"{f'{name}, {nodes}':30}{''.join(shown(*run) for run in (ours, *peers))}  {verdict}",
             flush=True,
         )
+    alone(given.limit / 2)
     print("* stopped by the time limit, with the best return found")
 
 

@@ -146,7 +146,7 @@ def evaluate_many(graph: StateGraph, choices: Ints) -> Returns:
     choices = checked_choices(graph, choices, 2)
     totals, status = np.full((len(choices), 3), np.nan), np.zeros(len(choices), np.int64)
     twin = np.arange(len(choices))
-    kernel = _evaluate_rows.sized(10 * walking_work(graph) * min(len(choices), 20) + choices.size)
+    kernel = _evaluate_rows.sized(10 * walking_work(graph) * len(choices))
     kernel(graph.arrays, choices, totals, status, twin, _largest(kernel))
     for row in np.flatnonzero(status == LARGE_BLOCK):
         alone = evaluate(Policy(graph, choices[row]))

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import math
 import subprocess
 import sys
@@ -10,8 +11,9 @@ from random_graphs import every_choice, random_graph
 
 import statediag as sd
 from statediag.analysis.observable import observable
-from statediag.analysis.search import blocks, budget, engine
+from statediag.analysis.search import blocks, budget, engine, improve
 from statediag.analysis.search.budget import Budget
+from statediag.analysis.search.incumbent import Incumbent
 from statediag.analysis.search.relaxation import Relaxation
 from statediag.analysis.search.symmetry import symmetries
 from statediag.analysis.yardstick import yardstick
@@ -149,6 +151,23 @@ def test_a_memory_suffices_even_if_its_cost_makes_the_best_policy_ignore_it():
     found = sd.best_policy(graph)
     assert found.task_return == pytest.approx(-0.1)
     assert sd.sufficient(graph, best=found) is True
+
+
+def test_a_cue_is_fetched_and_carried_though_no_single_change_shows_the_way():
+    graph = controller("heaven-hell", 3)
+    assert sd.best_policy(graph).value == pytest.approx(yardstick(graph.task).recall_bound)
+    assert sd.sufficient(graph) is True
+
+
+@pytest.mark.parametrize("name", ["local_search", "hardenings"])
+def test_each_heuristic_alone_solves_a_small_maze(name):
+    graph, spending = controller("load-unload", 2), Budget(None)
+    incumbent = Incumbent(graph, spending, cost=0, floor=-math.inf, goal=math.inf)
+    given = (incumbent, np.zeros(graph.table_size, bool), *[spending] * (name == "hardenings"))
+    first, wanted = incumbent.value, sd.best_policy(graph).value
+    for _ in itertools.islice(getattr(improve, name)(*given), 2000):
+        pass
+    assert first < incumbent.value == pytest.approx(wanted)
 
 
 def test_no_deterministic_policy_ends_the_short_corridor():

@@ -5,7 +5,7 @@ import pytest
 from random_graphs import HIDDEN_COUNT, every_choice, random_graph, random_stochastic
 
 import statediag as sd
-from statediag.analysis.search import budget
+from statediag.analysis.search import ascent, budget
 from statediag.analysis.search.recurrence import drawing_may_help
 
 # Sutton and Barto's corridor is worth -2(2 - p) / (p (1 - p)), which peaks at p = 2 - sqrt(2).
@@ -89,3 +89,14 @@ def test_no_policy_beats_the_bound(seed):
         assert not found.value <= np.nanmax(returns.value, initial=-np.inf)
     if not drawing_may_help(graph).any():
         assert max(one.value for one in drawn) <= np.nanmax(returns.value) + 1e-9
+
+
+def test_large_graphs_climb_by_krylov_steps(monkeypatch):
+    wanted = sd.best_stochastic("cheese").value
+    monkeypatch.setattr(ascent, "_DENSE_STATES", 0)
+    assert sd.best_stochastic("cheese").value == pytest.approx(wanted, rel=1e-4)
+
+
+def test_without_memory_the_tiger_is_best_left_alone():
+    """Listening for ever costs 1 / (1 - 0.95), and no coin does better."""
+    assert -20 <= sd.stochastic_bound("tiger") < -19.9

@@ -88,7 +88,7 @@ class Ascent:
         self._budget.spend_call(8)
         self._budget.spend(12 * len(self._pair) + 30 * len(share))
         solved = self._dense if graph.states <= _DENSE_STATES else self._iterated
-        reward = np.bincount(self._state, share * self._reward)
+        reward = np.asarray(np.bincount(self._state, share * self._reward), np.float64)
         found = solved(self._weight * share[self._pair], reward)
         if found is None or not (np.isfinite(found).all() and 0 <= found[1].min() + 1e-6 < 1e12):
             return -np.inf, np.zeros(graph.table_size)
@@ -105,7 +105,11 @@ class Ascent:
         links = np.bincount(self._source * size + self._target, weight, size * size)
         system = np.eye(size) - links.reshape(size, size)
         try:
-            return [np.linalg.solve(system, reward), np.linalg.solve(system.T, self._start)]
+            return list(
+                np.linalg.solve([system, system.T], np.array([reward, self._start])[..., None])[
+                    ..., 0
+                ]
+            )
         except np.linalg.LinAlgError:
             return None
 

@@ -115,7 +115,7 @@ class Boxes:
 
     def _can_leave(self, policy: Floats) -> Bools:
         """The states from which the policy's actions may lead to an end or a discount."""
-        live: Bools = (policy * self._leak).any(1)
+        live: Bools = (policy * self._leak).sum(1) > 0
         while not live.all():
             self._budget.spend(self._moves.size + 10_000)
             more = live | (policy * (self._moves @ live)).any(1)

@@ -36,7 +36,11 @@ class Budget:
     @property
     def exhausted(self) -> bool:
         """Whether the search must stop."""
-        return self.spent >= self._assured and time.monotonic() >= self._deadline
+        return not self.allows(0)
+
+    def allows(self, turns: float) -> bool:
+        """Whether there is time left, or work for more than this many turns."""
+        return self.spent + turns < self._assured or time.monotonic() < self._deadline
 
     def spend(self, turns: float) -> None:
         """Count work."""

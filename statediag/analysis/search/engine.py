@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from statediag.analysis.observable import observable
 from statediag.analysis.search.ascent import MOST_TRANSITIONS
 from statediag.analysis.search.budget import Budget
@@ -45,9 +47,9 @@ def search(incumbent: Incumbent, budget: Budget) -> Iterator[float]:
     """Improve the incumbent, yielding ever lower bounds on the policies not yet ruled out."""
     graph = incumbent.graph
     yield math.inf
-    if not incumbent.could_be_beaten(math.inf):
+    if not (incumbent.could_be_beaten(math.inf) and budget.allows(4 * graph.transitions)):
         return
-    arrays = graph.arrays._replace(row_cost=incumbent.cost * graph.arrays.row_writes)
+    arrays = graph.arrays._replace(row_cost=np.where(graph.arrays.row_writes, incumbent.cost, 0.0))
     ceiling = observable(graph.task).state_value[graph.task_state]
     relaxation = Relaxation(graph, arrays, ceiling, budget)
     repeats, swaps = symmetries(graph, arrays, budget)

@@ -11,7 +11,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 CASES = [
@@ -26,13 +25,12 @@ PROGRAM = Path(sys.executable).with_name("statediag")
 
 
 def timed(task: str, memory: str, folder: str) -> tuple[float, dict[str, object]]:
-    """The seconds that the command takes, and what it drew."""
+    """The CPU seconds that the command takes (it uses one core at a time), and what it drew."""
     command = [PROGRAM, "diagram", task, "-m", memory, "-o", Path(folder, "x.svg"), "--json"]
-    begun = time.perf_counter()
-    done = subprocess.run(
-        command, capture_output=True, check=True, env=os.environ | {"NUMBA_CACHE_DIR": folder}
-    )
-    return time.perf_counter() - begun, json.loads(done.stdout)["panels"][0]
+    environment = os.environ | {"NUMBA_CACHE_DIR": folder, "OPENBLAS_NUM_THREADS": "1"}
+    begun = sum(os.times()[2:4])
+    done = subprocess.run(command, capture_output=True, check=True, env=environment)
+    return sum(os.times()[2:4]) - begun, json.loads(done.stdout)["panels"][0]
 
 
 if __name__ == "__main__":

@@ -56,6 +56,16 @@ drawn afresh from its descriptions. `python figures/diagrams/draw.py` makes them
 """
 
 
+FOLDED = """## A folded view
+
+Not in the thesis: 1,890 states on twelve cards.
+
+`statediag diagram tmaze:delay=40 -m gated --direction right -o folded.svg`
+
+![A folded corridor](folded.svg)
+"""
+
+
 def draw_all(folder: Path) -> None:
     """Write every figure, and the page that shows them."""
     index = [INTRODUCTION]
@@ -69,6 +79,8 @@ def draw_all(folder: Path) -> None:
             f"`statediag diagram {figure.arguments} --direction right -o {figure.file}`\n\n"
             f"![{figure.title}]({figure.file})\n"
         )
+    sd.diagram("tmaze:delay=40", "gated", direction="right").save(folder / "folded.svg")
+    index.append(FOLDED)
     write_file(folder / "README.md", "\n".join(index))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -134,7 +134,7 @@ def format_of(path: PathLike) -> str:
 
 def diagram(
     task: TaskLike,
-    memory: MemoryLike | Sequence[MemoryLike] = None,
+    memory: MemoryLike | list[MemoryLike] | tuple[MemoryLike, ...] = None,
     *,
     show: str | AnyPolicy | Prediction = "unaliased",
     view: str = "auto",

@@ -8,7 +8,7 @@ import numpy as np
 from statediag.support.arrays import Ints
 from statediag.support.results import counted, number
 
-_LISTED_LENGTH = 24
+_LISTED_LENGTH, _RANGE_LENGTH = 24, 60
 
 
 def printable(text: str) -> str:
@@ -29,26 +29,31 @@ def signed(low: float, high: float | None = None) -> str:
     return " to ".join(ends).replace("-", "−")
 
 
-def summary(names: Sequence[str], indices: Ints, noun: str, longest: int) -> str:
-    """The names at some indices: all of a few, else the first and last, else how many."""
+def summary(names: Sequence[str], indices: Ints, noun: str, *, gaps: bool = False) -> str:
+    """The names at some indices: all of a few, else the first and last, else how many.
+
+    The first and last suggest all between them, so `gaps` must allow any that are missing.
+    """
     distinct = np.flatnonzero(np.bincount(indices))
     whole = ", ".join(names[index] for index in distinct[:9])
     if len(distinct) == 1 or (len(distinct) <= 8 and len(whole) <= _LISTED_LENGTH):
         return printable(whole)
     both = whole if len(distinct) == 2 else f"{names[distinct[0]]} … {names[distinct[-1]]}"
-    return printable(both) if len(both) <= longest else counted(len(distinct), noun)
+    unbroken = len(distinct) in (2, np.ptp(distinct) + 1) and len(both) <= _LISTED_LENGTH
+    fits = unbroken or (gaps and len(both) <= _RANGE_LENGTH)
+    return printable(both) if fits else counted(len(distinct), noun)
 
 
 def action_list(names: Sequence[str]) -> str:
     """Actions that share an edge: a few by name, with a first word said once, or else a count."""
     first, space, _ = names[0].partition(" ")
-    shared = first + space
-    if space and all(name.startswith(shared) for name in names):
-        names = [names[0], *(name.removeprefix(shared) for name in names[1:])]
-    whole = ", ".join(names)
+    verb = first + space
+    if not (space and all(name.startswith(verb) for name in names)):
+        verb = ""
+    whole = verb + ", ".join(name.removeprefix(verb) for name in names)
     if len(names) <= 2 or len(whole) <= _LISTED_LENGTH:
         return printable(whole)
-    return f"any of {len(names):,} actions"
+    return printable(f"{verb}any of {len(names):,}" + " actions" * (not verb))
 
 
 def probability(chance: float) -> str:

@@ -152,7 +152,7 @@ def test_wrapping_keeps_both_ends_of_a_long_name():
 def test_the_figures_in_the_repository_say_what_the_script_draws(tmp_path):
     runpy.run_path(str(FIGURES / "draw.py"))["draw_all"](tmp_path)
     assert (tmp_path / "README.md").read_text() == (FIGURES / "README.md").read_text()
-    assert len(list(FIGURES.glob("*.svg"))) == 11
+    assert len(list(FIGURES.glob("figure-*.svg"))) == 11
     for kept in FIGURES.glob("*.svg"):
         drawn = (tmp_path / kept.name).read_bytes()
         # Positions and pointers may differ with Graphviz's version.

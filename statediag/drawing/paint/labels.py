@@ -16,6 +16,8 @@ from statediag.support.arrays import Floats
 
 _GAP = 3.0
 _SPOTS = 41
+_APART = 3.0  # or two labels would read as one
+_OVERHANG = 8.0
 
 
 class Label(NamedTuple):
@@ -38,7 +40,7 @@ class Lettering:
         self.covered = 0  # labels that found no free place
         self.sides = [side for box in layout.groups.values() for side in _sides(box)]
 
-    def _take(self, spots: Points, size: complex, dislike: Floats, own: str) -> None:
+    def _take(self, spots: Points, size: complex, dislike: Floats, own: str) -> Box:
         """Take the spot that covers least."""
         low = complex(spots.real.min(), spots.imag.min())
         span = complex(np.ptp(spots.real), np.ptp(spots.imag))
@@ -48,7 +50,11 @@ class Lettering:
         crossed = (_overlap(spots, size, others, 4 + 4j) > 0).sum(1)
         best = int(np.argmin(clash + crossed + dislike))
         self.covered += bool(clash[best] > 3 or crossed[best] > 2)
-        self.taken.append(Box(complex(spots[best]), size))
+        return self._keep(Box(complex(spots[best]), size))
+
+    def _keep(self, box: Box) -> Box:
+        self.taken.append(box.grown(_APART))
+        return box
 
     def for_links(self, links: Sequence[Link]) -> dict[str, Label]:
         """Labels by edge id. Those with room kept, then those on short lines, choose first."""
@@ -62,28 +68,27 @@ class Lettering:
         course, size = self.courses[link.edge.id], label_size(link)
         kept = self.layout.routes[link.edge.id].label
         if kept is not None:
-            self.taken.append(Box(kept, size))
+            box = self._keep(Box(kept, size))
         else:
             steps = np.unique(np.linspace(0, len(course) - 1, _SPOTS).round().astype(int))
             middle = 0.5 * (len(course) - 1) - (link.back is None)  # the arrowhead takes some
             dislike = 0.6 * np.abs(steps - middle) / len(course)
             if self.sides:
                 dislike += 0.5 * (_overlap(course[steps], size, *np.array(self.sides).T) > 0).sum(1)
-            self._take(course[steps], size, dislike, link.edge.id)
+            box = self._take(course[steps], size, dislike, link.edge.id)
         onward, down = course[-1] - course[0], self.layout.direction == "down"
         pointers, forward = ("↓↑", onward.imag > 0) if down else ("→←", onward.real > 0)
-        return Label(label_lines(link, pointers if forward else pointers[::-1]), self.taken[-1])
+        return Label(label_lines(link, pointers if forward else pointers[::-1]), box)
 
     def for_group(self, group: Group) -> Box:
         """A place on the top or bottom side of a group's box."""
         box = self.layout.groups[group.id]
         size = complex(style.GRADE.width(group.text) + 5, style.GRADE.height - 1)
         shifts = np.linspace(-0.5, 0.5, 15)
-        play = max(box.size.real - size.real - 2 * style.CORNER, 0)
+        play = max(box.size.real - size.real + 2 * _OVERHANG, 0)
         spots = box.centre + play * shifts + np.array([[-0.5j], [0.5j]]) * box.size.imag
         dislike = 0.3 * np.abs(shifts) + np.array([[0], [0.5]])
-        self._take(spots.ravel(), size, dislike.ravel(), "")
-        return self.taken[-1]
+        return self._take(spots.ravel(), size, dislike.ravel(), "")
 
 
 def _overlap(centres: Points, size: complex, others: Points, sizes: Points | complex) -> Floats:

@@ -32,10 +32,10 @@ def paint_panel(view: View, layout: Layout) -> Picture:
         Part(f"group {group.grade}", [dashed_box(layout.groups[group.id], group.grade)], group.id)
         for group in view.groups
     ]
+    shapes += (_grade(group, lettering.for_group(group)) for group in view.groups)
     shapes += _shadows(view, layout, links)
     shapes += (part for link in links for part in _lines(link, layout.routes[link.edge.id].curve))
     shapes += (_label(link, labels[link.edge.id]) for link in links)
-    shapes += (_grade(group, lettering.for_group(group)) for group in view.groups)
     shapes += (Part("start", start_arrow(curve), name) for name, curve in layout.starts.items())
     for name, card in cards_of(view).items():
         role = "node" + " marked" * card.node.marked

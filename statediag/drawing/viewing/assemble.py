@@ -67,9 +67,9 @@ def _node(subject: Subject, name: str, states: Ints, partial: bool, view: str) -
     return Node(
         id=name,
         states=states,
-        hidden=summary(graph.task.state_names, graph.task_state[states], "hidden state", 60),
+        hidden=summary(graph.task.state_names, graph.task_state[states], "hidden state", gaps=True),
         observation=summary(
-            graph.task.observations, graph.percept_observation[percepts], "observation", 30
+            graph.task.observations, graph.percept_observation[percepts], "observation"
         ),
         memory=memory,
         start=float(subject.start[states].sum()),
@@ -81,7 +81,7 @@ def _node(subject: Subject, name: str, states: Ints, partial: bool, view: str) -
 
 def _held(names: Sequence[str], indices: Ints) -> str:
     everything = np.count_nonzero(np.bincount(indices)) == len(names) > 2
-    return "any" if everything else summary(names, indices, "value", 24)
+    return "any" if everything else summary(names, indices, "value")
 
 
 def _groups(

@@ -25,11 +25,8 @@ def phrases(subject: Subject, table: Transitions, states: int, offered: int) -> 
     alike: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
     for part in members(table.action):
         some = table.only(part)
-        reading = (
-            bool(some.traffic.any()),
-            _chance(some, states) + _numbers(subject, some),
-            _reward(subject, some),
-        )
+        after = _chance(some, states) + _numbers(subject, some)
+        reading = bool(some.traffic.any()), after, _reward(subject, some)
         alike[reading].append(subject.graph.actions[some.action[0]].name)
     lines = sorted(alike.items(), key=lambda line: (not line[0][0], not line[0][2]))
     shown = lines if len(lines) <= _MOST_PHRASES else lines[: _MOST_PHRASES - 1]

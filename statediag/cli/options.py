@@ -144,6 +144,7 @@ def printing(command: Callable[..., Result]) -> Callable[..., None]:
         as_json: Annotated[bool, option("Print one JSON object.", "--json")] = False,
     ) -> None:
         print(result.to_json() if as_json else result.report())
+        raise typer.Exit(result.exit_status)
 
     run.__doc__ = command.__doc__
     return run

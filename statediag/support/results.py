@@ -24,6 +24,11 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, with None for what does not exist."""
 
+    @property
+    def exit_status(self) -> int:
+        """The status that a command ends with after printing this result."""
+        return 0
+
     def to_json(self) -> str:
         """The object that `--json` prints."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)

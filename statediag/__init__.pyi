@@ -32,6 +32,7 @@ from .memories.memory import Memory as Memory
 from .memories.restrictions import Restriction as Restriction
 from .prediction.advice.advise import advise as advise
 from .prediction.predict import predict as predict
+from .prediction.trends import trend as trend
 from .specs import load_memory as load_memory
 from .specs import load_task as load_task
 from .support.errors import InputError as InputError

@@ -12,7 +12,7 @@ from statediag.cli.explore import explore
 from statediag.cli.export import export
 from statediag.cli.listing import list_builtins
 from statediag.cli.options import printing
-from statediag.cli.predict import advise, predict
+from statediag.cli.predict import advise, predict, trend
 from statediag.cli.reproduce import reproduce
 from statediag.cli.simulate import simulate
 from statediag.cli.sweep import sweep
@@ -23,6 +23,7 @@ COMMANDS = {
     "certify": certify,
     "predict": predict,
     "advise": advise,
+    "trend": trend,
     "diagram": diagram,
     "classify": classify,
     "sweep": sweep,

@@ -37,7 +37,7 @@ def share_of_agents(succeeded: Bools) -> float:
 
 def episodes_of_agents(episodes: float) -> int:
     """The episodes that agents are expected to need, given those that the courses took."""
-    return math.ceil(episodes * fitted()["episodes_factor"])
+    return math.ceil(episodes * fitted()["episodes"]["factor"])
 
 
 def departures(graph: StateGraph, learner: Learner) -> Iterator[str]:

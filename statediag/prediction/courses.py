@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from statediag.analysis.evaluate import evaluate_many
 from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
-from statediag.prediction.dynamics.course import Record, follow
-from statediag.prediction.dynamics.table import Rule
+from statediag.prediction.dynamics.course import Plan, Record, follow
+from statediag.prediction.dynamics.errors import new_errors
+from statediag.prediction.dynamics.flow import new_flow
+from statediag.prediction.dynamics.table import Rule, new_table
 from statediag.prediction.structure import repeating
 from statediag.support.arrays import Bools, Floats, Ints, owners
 from statediag.support.caching import remembered
@@ -21,7 +23,7 @@ _BLOCK, _BLOCKS = 4, 4  # each block of courses spans the design
 _COLD = 1e-3  # of the reward scale: a softmax this cold is greedy
 _TILT = 0.25
 _LOOP_DROP = 0.05  # of the reward scale
-_CHEAP_WORK = 100_000
+_CHEAP_WORK, _LARGE_WORK = 100_000, 5_000_000
 _TURNS_PER_ENTRY, _INTERPRETED_WORK = 1500, 15_000
 _WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 5000, 500_000, 60_000_000
 
@@ -32,6 +34,7 @@ class _Course(NamedTuple):
     record: Record
     values: Floats
     followed: float  # the share of the life; the policy is held still from there
+    restless: float  # the share of the life in which values still moved
     work: float
 
 
@@ -44,6 +47,7 @@ class Courses:
     task_return: Floats  # the exact mean over the last tenth; NaN where a policy has none
     episodes: Floats  # (courses, buckets)
     earned: Floats  # (courses, buckets)
+    restless: Floats  # the share of the life in which values still moved
     followed: float  # the least share of the life that was followed
 
     @property
@@ -68,9 +72,8 @@ class Courses:
 
     def only(self, kept: Bools) -> "Courses":
         """Some of the courses."""
-        rows = (self.policies, self.values, self.task_return, self.episodes, self.earned)
-        policies, values, task_return, episodes, earned = (part[kept] for part in rows)
-        return Courses(policies, values, task_return, episodes, earned, self.followed)
+        rows = {name: part[kept] for name, part in vars(self).items() if name != "followed"}
+        return replace(self, **rows)
 
 
 def courses(graph: StateGraph, learner: Learner, mark: float | None) -> Courses:
@@ -81,7 +84,7 @@ def courses(graph: StateGraph, learner: Learner, mark: float | None) -> Courses:
     """
     rule = _rule(graph, learner)
     budget = float(np.clip(_WORK_PER_ENTRY * graph.table_size, _LEAST_WORK, _MOST_WORK))
-    size = _BLOCK if budget < _MOST_WORK else _BLOCK // 2
+    size = _BLOCK if budget < _LARGE_WORK else 1 if mark is None else 2
     done: list[_Course] = []
     returns = np.zeros(0)
     while len(done) < _BLOCK * _BLOCKS:
@@ -98,6 +101,7 @@ def courses(graph: StateGraph, learner: Learner, mark: float | None) -> Courses:
         task_return=returns,
         episodes=np.array([course.record.episodes for course in done]),
         earned=np.array([course.record.earned for course in done]),
+        restless=np.array([course.restless for course in done]),
         followed=min(course.followed for course in done),
     )
 
@@ -134,13 +138,16 @@ def _course(graph: StateGraph, learner: Learner, rule: Rule, number: int, budget
     starts = starts * np.exp(_TILT * (number % 3 - 1) * np.linspace(-1, 1, len(starts)))
     spread = max(learner.noise or 0, 1e-6 * rule.reward_scale)
     values = (learner.q0 or 0) + spread * _first_tries(graph, number)
-    starts, drop = starts / starts.sum(), _loop_drop(graph)
+    starts /= starts.sum()
 
-    def followed_by(kernel: Callable[..., tuple[float, float]], work: float) -> _Course:
+    def followed_by(kernel: Callable[..., tuple[float, float, float]], work: float) -> _Course:
         policies = np.zeros((_CHECKPOINTS, graph.percepts), np.int32)
-        record, table = Record(policies, np.zeros(_BUCKETS), np.zeros(_BUCKETS)), values.copy()
-        done = kernel(graph.arrays, table, starts, patience, drop, rule, work, record)
-        return _Course(record, table, *done)
+        record = Record(policies, np.zeros(_BUCKETS), np.zeros(_BUCKETS))
+        table = new_table(graph.arrays.first_entry, values.copy())
+        flow, errors = new_flow(graph.states), new_errors(graph.states, graph.percepts, len(values))
+        plan = Plan(*np.zeros((4, len(values))), _loop_drop(graph))
+        done = kernel(graph.arrays, table, flow, errors, plan, record, starts, patience, rule, work)
+        return _Course(record, table.value, *done)
 
     # How long a course takes is not known beforehand, so a small one is tried without numba.
     if follow.sized(_TURNS_PER_ENTRY * graph.table_size) is follow.python:

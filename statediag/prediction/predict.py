@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from statediag.analysis.mdp import TIE
 from statediag.analysis.search.best import best_policy, sufficient
 from statediag.analysis.search.stochastic_bound import stochastic_bound
@@ -15,12 +17,13 @@ from statediag.prediction import reasons
 from statediag.prediction.calibration import departures, episodes_of_agents, share_of_agents
 from statediag.prediction.courses import Courses, courses
 from statediag.prediction.guarantee import unmet_condition
-from statediag.prediction.prediction import INTRACTABLE, TRACTABLE, Prediction, Reason, Verdict
+from statediag.prediction.prediction import INTRACTABLE, TRACTABLE, Prediction, Verdict
 from statediag.support.arrays import Bools
 from statediag.support.errors import InputError
-from statediag.traps import trap
 
-_ROOM = 1.6  # a guarantee needs a life this many times as long as convergence is expected to take
+# Shares of the life by which the values must come to rest: for a guarantee, and for any trust.
+_AMPLE, _IN_TIME = 0.65, 0.9
+_UNPROVEN = 0.95  # the highest share where only the proof's margin of time is lacking
 _LONGER, _LONGEST_LIFE = 16, 10**9
 
 
@@ -47,8 +50,8 @@ def predict(
     """
     graph = state_graph(task, memory)
     learner = checked_learner(learner).resolved(graph)
-    if loop := trap(graph, learner):
-        why = (Reason("free-loop", loop),)
+    if barrier := reasons.barrier(graph, learner):
+        why = (barrier,)
         found = Prediction(
             graph, learner, "intractable", False, 0.0, 0.0, None, None, None, why, ()
         )
@@ -72,8 +75,8 @@ def is_insufficient(graph: StateGraph) -> bool:
 def _insufficient(found: Prediction) -> Prediction:
     bound = stochastic_bound(found.graph)
     proven = yardstick(found.graph.task).solves(bound) is False
-    loops = (reason for reason in found.reasons if reason.kind == "free-loop")
-    why = (*reasons.insufficiency(found.graph, bound, proven), *loops)
+    barriers = found.reasons if found.final_return is None else ()
+    why = (*reasons.insufficiency(found.graph, bound, proven), *barriers)
     return replace(
         found, verdict="insufficient-memory", guaranteed=proven, solved_share=0.0, reasons=why
     )
@@ -88,12 +91,15 @@ def _estimated(graph: StateGraph, learner: Learner) -> Prediction:
     converged = _episodes_to_reach(path.value if path.solves else best.value, learner, found)
     in_time = converged is not None and converged <= found.lived
     needed = converged or _episodes_needed(graph, learner, found, solved, unmet)
-    roomy = converged is not None and converged * _ROOM <= found.lived
-    guaranteed = not unmet and roomy and bool(solved.all())
-    share = 1.0 if guaranteed else share_of_agents(solved)
-    best_share = 1.0 if guaranteed else share_of_agents(found.task_return >= own_mark)
+    guaranteed = not unmet and in_time and bool((solved & (found.restless <= _AMPLE)).all())
+    if unmet:
+        share, best_share = share_of_agents(solved), share_of_agents(found.task_return >= own_mark)
+    else:
+        # Only time is in doubt. While values still fall, a memory loop may be greedy at any moment.
+        timely = float(np.mean(solved * np.where(found.restless <= _IN_TIME, 1.0, 0.5)))
+        share = best_share = 1.0 if guaranteed else min(timely, _UNPROVEN)
     why = [reasons.unaliased_path(graph, unmet)] if path.solves else []
-    if not unmet and not (in_time and solved.all()):
+    if not unmet and share < _UNPROVEN:
         why.insert(0, reasons.too_few_episodes(needed))
     elif share < TRACTABLE and not is_insufficient(graph):
         why[:0] = reasons.failure(graph, learner, found)

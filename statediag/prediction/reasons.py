@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from statediag.analysis.evaluate import evaluate
 from statediag.analysis.observable import observable
 from statediag.analysis.policy import Policy
 from statediag.analysis.search.best import best_policy
@@ -15,8 +16,26 @@ from statediag.prediction.courses import Courses, is_greedy
 from statediag.prediction.obstacles import conflict, obstacles, reason, step_name
 from statediag.prediction.prediction import Reason, roughly
 from statediag.prediction.structure import mistakes
-from statediag.support.results import bracket, number
+from statediag.support.results import bracket, counted, number
 from statediag.tasks.task import END
+from statediag.traps import trap
+
+
+def barrier(graph: StateGraph, learner: Learner) -> Reason | None:
+    """A setting that leaves nothing to estimate: a free loop, or episodes cut too soon."""
+    if loop := trap(graph, learner):
+        return Reason("free-loop", loop)
+    limit, ample = learner.max_steps or 0, Learner().resolved(graph).max_steps or 0
+    if graph.task.endless or limit >= ample:
+        return None
+    policy = best_policy(graph).policy
+    steps = evaluate(policy).visits if policy else None
+    if steps is None or steps.sum() <= limit:
+        return None
+    text = (
+        f"Episodes are cut after {counted(limit, 'step')} (--max-steps), but the best policy takes"
+    )
+    return Reason("cut-short", f"{text} {steps.sum():.3g} on average.")
 
 
 def unaliased_path(graph: StateGraph, unmet: str | None) -> Reason:
@@ -35,9 +54,10 @@ def unaliased_path(graph: StateGraph, unmet: str | None) -> Reason:
 
 def too_few_episodes(needed: int | None) -> Reason:
     """Optimism that has not drained by the end of the life."""
-    more = "far more" if needed is None else f"about {roughly(needed)}"
-    text = f"The life is too short for optimism to drain from the other actions: it takes {more}"
-    return Reason("too-few-episodes", f"{text} episodes.")
+    text = "The life is too short for optimism to drain and the values to come to rest."
+    if needed:
+        text += f" The mean return takes about {roughly(needed)} episodes to converge."
+    return Reason("too-few-episodes", text)
 
 
 def insufficiency(graph: StateGraph, bound: float | None, proven: bool) -> Iterator[Reason]:

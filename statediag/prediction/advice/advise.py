@@ -100,7 +100,7 @@ def _described(rank: int, suggestion: Suggestion) -> str:
         "guaranteed" if found.guaranteed else f"about {found.solved_share:.0%} of agents solve it"
     )
     title = f"{rank}. {what[0].upper()}{what[1:]} ({share})."
-    why = " ".join([suggestion.reason, *found.caveats])
+    why = " ".join([suggestion.reason, *(() if found.guaranteed else found.caveats)])
     return f"{paragraph(title)}\n{paragraph(why)}\n$ {suggestion.command}"
 
 

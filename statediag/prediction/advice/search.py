@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ class Search:
             self._add(setup, None)
 
     def ranked(self, top: int, clock: Clock) -> list[Setup]:
-        """The best setups, leaving out any that only adds changes to a better one."""
+        """The best setups. None is predicted that only adds changes to a safe one."""
         done = -1
         while self._queue and not self.timed_out:
             size, _, setup, graph = heapq.heappop(self._queue)
@@ -67,7 +68,7 @@ class Search:
             for trace in TRACES:
                 if trace != setup.trace:
                     self._add(replace(setup, trace=trace), graph)
-            for frozen in () if setup.freeze or setup.freeze_choices else freezes(setup, graph):
+            for frozen in () if setup.is_frozen else freezes(setup, graph):
                 self._add(frozen, None)
         if not any(self._is_safe(each) for each in self._parts_of(setup)):
             self.predictions[setup] = predict(
@@ -75,11 +76,7 @@ class Search:
             )
 
     def _sufficient_graph(self, setup: Setup) -> StateGraph | None:
-        named = (
-            []
-            if setup.freeze or setup.freeze_choices
-            else [setup.memory + " composed" * setup.composed]
-        )
+        named = [] if setup.is_frozen else [setup.memory + " composed" * setup.composed]
         try:
             graph = setup.graph(self.task, self.max_states)
         except InputError:
@@ -107,4 +104,10 @@ class Search:
         return shortfall, size, not found.guaranteed, found.graph.table_size, -found.solved_share
 
     def _best(self) -> list[Setup]:
-        return sorted(self.predictions, key=self._rank)
+        """The best of each family: a kind of new memory, or a way to mend the starting one."""
+        families: dict[object, Setup] = {}
+        for setup in sorted(self.predictions, key=self._rank):
+            mended = setup.composed, setup.is_frozen, setup.trace != self.start.trace
+            kind = re.split("[:-]", setup.memory)[0]
+            families.setdefault(mended if setup.memory == self.start.memory else kind, setup)
+        return list(families.values())

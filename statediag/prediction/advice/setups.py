@@ -47,6 +47,11 @@ class Setup:
     freeze_choices: bool = False
     freeze: tuple[str, ...] = ()
 
+    @property
+    def is_frozen(self) -> bool:
+        """Whether memory is frozen anywhere."""
+        return self.freeze_choices or bool(self.freeze)
+
     def graph(self, task: Task, max_states: int | None = None) -> StateGraph:
         """The task's state graph under this setup."""
         return state_graph(

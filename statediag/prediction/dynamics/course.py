@@ -10,8 +10,6 @@ also accumulates the rate of such dips, and takes one each time that sum reaches
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from statediag.graph.graph import GraphArrays
 from statediag.prediction.dynamics.errors import (
     CUBE,
@@ -23,12 +21,11 @@ from statediag.prediction.dynamics.errors import (
     Errors,
     back_up,
     list_entries,
-    new_errors,
 )
-from statediag.prediction.dynamics.flow import new_flow, pour, walk
-from statediag.prediction.dynamics.table import NO_RIVAL, Rule, Table, explore, new_table, rank
+from statediag.prediction.dynamics.flow import Flow, pour, walk
+from statediag.prediction.dynamics.table import NO_RIVAL, Rule, Table, explore, rank
 from statediag.support.arrays import Floats, Ints
-from statediag.support.kernels import Kernel, helper
+from statediag.support.kernels import BorrowingKernel, helper
 
 _FIRST_STRIDE, _GROWTH = 2.0, 1.5  # episodes in a step after the policy changes, and then
 _SETTLED = 1e-3  # of the reward scale: with errors this small, skip to the next event
@@ -46,36 +43,41 @@ class Record(NamedTuple):
     earned: Floats  # (buckets,) the sum of their returns
 
 
-class _Plan(NamedTuple):
-    """For each entry in use: how it will move. `strain` is by entry and lasts for life."""
+class Plan(NamedTuple):
+    """How each entry in use will move, in the order of their listing."""
 
     drift: Floats  # the target less the value
     rate: Floats  # dips per episode
     landing: Floats  # the value after a dip
-    strain: Floats  # the expected number of dips since the last
+    strain: Floats  # (entries,) the expected number of dips since the last
     loop_drop: Floats  # (percepts,) a loop is left by up to this much at once, to save steps
 
 
-@Kernel
+@BorrowingKernel
 def follow(
     arrays: GraphArrays,
-    values: Floats,
+    table: Table,
+    flow: Flow,
+    errors: Errors,
+    plan: Plan,
+    record: Record,
     starts: Floats,
     patience: float,
-    loop_drop: Floats,
     rule: Rule,
     budget: float,
-    record: Record,
-) -> tuple[float, float]:
-    """Move `values` through a life. Returns the share of it followed in `budget`, and the work."""
-    states, entries = len(arrays.percept), len(values)
-    table, flow = new_table(arrays.first_entry, values, rule), new_flow(states)
-    errors = new_errors(states, len(table.greedy), entries)
-    blank = np.zeros((4, entries))
-    plan = _Plan(blank[0], blank[1], blank[2], blank[3], loop_drop)
+) -> tuple[float, float, float]:
+    """Move a table through a life, or as much of it as `budget` allows.
+
+    Returns the share of the life followed, the share in which values still moved, and the work.
+    """
     explores = rule.temperature > 0 or rule.epsilon > 0
+    for percept in range(len(table.greedy)):
+        rank(table, percept)
+        if explores:
+            explore(table, percept, rule, 0.0)
     lived, episodes, work, stride, earned, length = 0.0, 0.0, 0, 0.0, 0.0, 1.0
     reached, used, loops, changed = 0, 0, False, True
+    restless, late_earned, late_episodes, late_lived = 0.0, 0.0, 0.0, 0.0
     while lived < 1 and work < budget:
         stride = _FIRST_STRIDE if changed else stride * _GROWTH
         if changed or explores:
@@ -88,22 +90,28 @@ def follow(
         work += (reached + used) * (2 if loops else 1)
         alpha = min(max(rule.alpha / (1 + rule.alpha_decay * episodes), 1e-12), 0.999)
         wait, moving = _next_event(table, errors, used, plan, patience, alpha)
-        if moving > _SETTLED * rule.reward_scale or explores or rule.alpha_decay > 0:
+        moves = moving > _SETTLED * rule.reward_scale
+        restless = lived if moves or changed else restless
+        if moves or explores or rule.alpha_decay > 0:
             wait = min(wait, stride)
         until = min(lived + wait * length, 1.0)
         wait = min(wait, (1 - lived) / length)
         _note(record, table, lived, until, length, earned)
+        if work > budget / 2:
+            late_earned, late_episodes = late_earned + wait * earned, late_episodes + wait
+            late_lived += wait * length
         lived, episodes = until, episodes + wait
         changed = _advance(table, errors, used, plan, patience, alpha, wait)
         if explores:
             changed = _choose_again(table, errors, used, rule, episodes) or changed
-    _note(record, table, lived, 1.0, length, earned)
-    return lived, work
+    if lived < 1:  # the rest of the life goes as the second half of the work did
+        _note(record, table, lived, 1.0, late_lived / late_episodes, late_earned / late_episodes)
+    return lived, restless if lived == 1 else 1.0, work
 
 
 @helper
 def _next_event(
-    table: Table, errors: Errors, used: int, plan: _Plan, patience: float, alpha: float
+    table: Table, errors: Errors, used: int, plan: Plan, patience: float, alpha: float
 ) -> tuple[float, float]:
     """Fill in the plan. Returns the episodes until a choice may change, and the top drift."""
     wait, moving, sums = math.inf, 0.0, errors.of_entry
@@ -168,7 +176,7 @@ def _advance(
     table: Table,
     errors: Errors,
     used: int,
-    plan: _Plan,
+    plan: Plan,
     patience: float,
     alpha: float,
     episodes: float,

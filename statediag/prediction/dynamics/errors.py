@@ -28,8 +28,8 @@ class Errors(NamedTuple):
     listed: Ints  # (percepts,) the last listing that held it
 
 
-@helper
 def new_errors(states: int, percepts: int, entries: int) -> Errors:
+    """Room for the errors of a graph."""
     return Errors(
         np.zeros((states, 5)),
         np.zeros((entries, 6)),

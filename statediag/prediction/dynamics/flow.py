@@ -30,10 +30,9 @@ class Flow(NamedTuple):
     latest: Floats  # (states,) the visits of the last sweep
 
 
-@helper
 def new_flow(states: int) -> Flow:
-    whole, real = np.zeros((4, states), np.int64), np.zeros((4, states))
-    return Flow(whole[0], whole[1], whole[2], whole[3], real[0], real[1], real[2], real[3])
+    """Room for the flow through a graph."""
+    return Flow(*np.zeros((4, states), np.int64), *np.zeros((4, states)))
 
 
 @helper

@@ -41,24 +41,10 @@ class Table(NamedTuple):
     worth: Floats  # (percepts,) what updates bootstrap from
 
 
-@helper
-def new_table(first_entry: Ints, values: Floats, rule: Rule) -> Table:
-    percepts = len(first_entry) - 1
-    table = Table(
-        first_entry,
-        values,
-        np.ones(len(values)),
-        np.zeros(percepts, np.int64),
-        np.zeros(percepts, np.int64),
-        np.zeros(percepts, np.int64),
-        np.zeros(percepts),
-        np.zeros(percepts),
-    )
-    for percept in range(percepts):
-        rank(table, percept)
-        if rule.temperature > 0 or rule.epsilon > 0:
-            explore(table, percept, rule, 0.0)
-    return table
+def new_table(first_entry: Ints, values: Floats) -> Table:
+    """A table whose percepts are still to be ranked."""
+    whole, real = np.zeros((3, len(first_entry) - 1), np.int64), np.zeros((2, len(first_entry) - 1))
+    return Table(first_entry, values, np.ones(len(values)), *whole, *real)
 
 
 @helper

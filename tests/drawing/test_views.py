@@ -266,3 +266,21 @@ def test_reasons_are_numbered_on_their_cards_and_edges():
         assert flagged == set(reason.states)
         assert {(int(e.states[0]), int(e.choices[0])) for e in edges} == set(reason.pairs)
     assert view_of("lure", show="reasons").remarks == view.remarks
+
+
+@pytest.mark.parametrize("name", ["states", "agent"])
+def test_a_view_that_is_cut_short_follows_a_few_starts_to_their_ends(name):
+    view = view_of("tmaze:symbols=30", "gated", view=name, max_nodes=12)
+    assert len(view.nodes) == 12
+    assert sum(end.kind == "rewarded" for end in view.ends) >= 2
+
+
+def test_a_neighbourhood_follows_a_loop_all_the_way():
+    onward = {0: [1], 1: [0, 2], 2: [0, 3], 3: [3]}
+    task = sd.define_task(
+        start=0,
+        observe=str,
+        actions=lambda state: {f"to {to}": sd.Outcome(to) for to in onward[state]},
+        discount=0.9,
+    )
+    assert [view_of(task, around=0, radius=radius).states for radius in (1, 2, 3)] == [3, 3, 4]

@@ -9,6 +9,7 @@ from statediag.drawing.viewing.assemble import assemble
 from statediag.drawing.viewing.folds import foldings
 from statediag.drawing.viewing.subject import Selection, Subject, first_seen
 from statediag.drawing.viewing.walks import (
+    by_start,
     count_lines,
     distinct,
     look_alikes,
@@ -25,6 +26,7 @@ VIEWS = ("auto", "states", "folded", "merged", "agent", "trajectories")
 READABLE_NODES = 30  # when the view is chosen for the user
 DRAWABLE_NODES = 200  # when it is asked for by name
 _LINES_PER_NODE = 1.5
+_LINES_IN_ALL = 1.2  # for each node allowed
 _FOLDED_SHARE = 0.7
 _MOST_LOAD = 5_000_000
 
@@ -78,14 +80,15 @@ def _readable(subject: Subject, selection: Selection, most: int) -> View | None:
     """The view of a selection, unless it would have to lose nodes or edges."""
     if subject.load[selection.states].sum() > _MOST_LOAD or selection.nodes > most:
         return None
-    if count_lines(subject.graph, selection) > 2 * _most_lines(selection, most):
+    lines = min(_most_lines(selection, most), int(_LINES_IN_ALL * most))
+    if count_lines(subject.graph, selection) > 2 * lines:
         return None  # a quick refusal, with room for the lines that restarts and hubs save
-    view = _finished(subject, selection, most)
+    view = _finished(subject, selection, most, lines)
     return None if view.thinned else view
 
 
 def _most_lines(selection: Selection, most: int) -> int:
-    return int(min(_LINES_PER_NODE * selection.nodes + most / 3, 1.2 * most))
+    return int(_LINES_PER_NODE * selection.nodes + most / 3)
 
 
 def _folded(subject: Subject, most: int) -> Selection:
@@ -98,6 +101,8 @@ def _folded(subject: Subject, most: int) -> Selection:
 
 
 def _finished(subject: Subject, selection: Selection, most: int, lines: int = 0) -> View:
+    if selection.nodes > most and selection.name != "neighbourhood":
+        selection = by_start(subject.graph, selection, most)
     selection = selection.only(first_seen(selection.keys) < most)
     affordable = np.searchsorted(np.cumsum(subject.load[selection.states]), _MOST_LOAD)
     selection = selection.only(slice(affordable + 1))

@@ -32,6 +32,18 @@ def reachable(graph: StateGraph, seeds: Ints) -> Ints:
     return np.flatnonzero(seen)
 
 
+def by_start(graph: StateGraph, selection: Selection, enough: int) -> Selection:
+    """With all that the first few starts reach put first, or a cut might leave only starts."""
+    starts, wave = graph.arrays.start_state, np.zeros(graph.states, np.int8)
+    count = 2
+    while count < len(starts):
+        wave[reachable(graph, starts[:count])] -= 1
+        if selection.only(wave[selection.states] < 0).nodes >= enough:
+            break
+        count *= 2
+    return selection.only(np.argsort(wave[selection.states], kind="stable"))
+
+
 def successors(graph: StateGraph, states: Ints) -> Ints:
     """The states one step on, in the order of those that lead to them."""
     first = graph.arrays.first_successor
@@ -75,9 +87,11 @@ def neighbourhood(graph: StateGraph, centre: Ints, radius: int, enough: int) -> 
     """`centre`, then the states up to `radius` steps after or before it, nearest first."""
     found = after = before = centre
     for _ in range(radius):
-        after, before = successors(graph, after), predecessors(graph, before)
-        known, found = len(found), distinct(found, after, before)
-        if len(found) == known or len(found) >= enough:
+        known = len(after) + len(before)
+        after = distinct(after, successors(graph, after))
+        before = distinct(before, predecessors(graph, before))
+        found = distinct(found, after, before)
+        if len(after) + len(before) == known or len(found) >= enough:
             break
     return found
 

@@ -18,7 +18,13 @@ import pytest
 from explorer_examples import EXAMPLES
 from playwright.sync_api import expect, sync_playwright
 
+from statediag.support.files import write_file
+
 PATIENCE = 180  # seconds; a cold kernel compiles the simulator
+LAB_SETTINGS = {
+    "notebook-extension/tracker": {"windowingMode": "none"},
+    "apputils-extension/notification": {"fetchNews": "false"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +61,10 @@ def saved(browser, tmp_path_factory):
 
 
 def _start_lab(folder):
-    settings = folder / "settings" / "@jupyterlab" / "notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    for plugin, settings in LAB_SETTINGS.items():
+        write_file(
+            folder / f"settings/@jupyterlab/{plugin}.jupyterlab-settings", json.dumps(settings)
+        )
     cells = [nbformat.v4.new_code_cell(f"from explorer_examples import *\n{x}()") for x in EXAMPLES]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "views.ipynb")

@@ -124,15 +124,16 @@ def test_reasons_and_two_memories(show):
     assert view.locator(".remarks").last.locator("li").all_inner_texts() == [
         x.text for x in reasons
     ]
-    left, right = view.locator(".panel").all()
+    first, second = view.locator(".panel").all()
     assert (
-        ids(right, ".badge.flag") == {f"n{state}" for x in reasons for state in x.states} != set()
+        ids(second, ".badge.flag") == {f"n{state}" for x in reasons for state in x.states} != set()
     )
-    assert left.bounding_box()["x"] + left.bounding_box()["width"] < right.bounding_box()["x"]
+    one, other = first.bounding_box(), second.bounding_box()
+    assert one["x"] + one["width"] < other["x"] or one["y"] + one["height"] < other["y"]
     view.get_by_label("Room for self-interference").check()
-    assert len(ids(right, ".band.interfering")) == 4  # toggling at C, in either maze, either way
+    assert len(ids(second, ".band.interfering")) == 4  # toggling at C, in either maze, either way
     view.get_by_label("View").select_option("Agent's view")
-    assert (left.locator(".node").count(), right.locator(".node").count()) == (8, 6)
+    assert (first.locator(".node").count(), second.locator(".node").count()) == (8, 6)
 
 
 def test_stepping_through_an_episode(show):
@@ -303,6 +304,16 @@ def test_a_view_follows_the_notebook_theme(notebook):
         change = "theme => jupyterapp.commands.execute('apputils:change-theme', {theme})"
         view.page.evaluate(change, theme)
         expect_theme(view, paper)
+
+
+def test_a_view_in_a_notebook_fills_the_screen(notebook):
+    view = notebook("gated")
+    for width in (view.page.viewport_size["width"], view.bounding_box()["width"]):
+        press(view, "Full screen")
+        view.page.wait_for_function(
+            "([view, width]) => Math.abs(view.clientWidth - width) < 4",
+            arg=[view.element_handle(), width],
+        )
 
 
 def test_views_in_one_notebook_keep_to_themselves(notebook):

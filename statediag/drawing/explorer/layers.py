@@ -13,7 +13,7 @@ from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
 from statediag.support.errors import InputError
 
-MOST_SEARCHED_STATES = 20_000
+MOST_SEARCHED_STATES, MOST_PREDICTED_TRANSITIONS = 20_000, 50_000
 
 _TITLES = {
     "unaliased": "Unaliased trajectories",
@@ -44,7 +44,9 @@ def layers_of(view: View, learner: Learner | None) -> list[Layer]:
 
 
 def _overlay(graph: StateGraph, name: str, learner: Learner | None) -> Overlay:
-    if name != "unaliased" and graph.states > MOST_SEARCHED_STATES:
+    large = graph.states > MOST_SEARCHED_STATES
+    slow = {"best": large, "reasons": large or graph.transitions > MOST_PREDICTED_TRANSITIONS}
+    if slow.get(name):
         return Overlay(notes=(f"Slow on a graph this large. Ask for it with --show {name}.",))
     if name != "reasons":
         return overlay_of(graph, name)

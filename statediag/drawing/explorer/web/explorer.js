@@ -1,6 +1,6 @@
 // The whole view: its parts, what is selected, and how a change reaches the parts.
 
-import { button, fill, html, menu, refill } from "./dom.js";
+import { button, fill, html, iconButton, menu, refill } from "./dom.js";
 import { Episode } from "./episode.js";
 import { details } from "./inspector.js";
 import { layerSwitches } from "./layers.js";
@@ -16,6 +16,7 @@ import { Tabs } from "./tabs.js";
 import { Theme } from "./theme.js";
 import { Timeline } from "./timeline.js";
 
+const SMALLEST_OPENING = 0.5; // below this scale, only a stack's first card is brought into view
 const VIEW_TITLES = {
   states: "States",
   folded: "Folded",
@@ -35,20 +36,21 @@ export class Explorer {
     this.run = trained && new Run(this, trained);
     this.timeline = this.run && new Timeline(this.run);
     this.episode = new Episode(this);
-    this.stage = new Stage(this, { inNotebook: !host.matches(".whole-page") });
+    this.inNotebook = !host.matches(".whole-page");
+    this.stage = new Stage(this);
     this.search = new Search(this);
     this.theme = new Theme(host);
     const panes = { Layers: layerSwitches(this), Episode: this.episode.element };
     this.tabs = new Tabs({ ...(this.run && { Run: this.run.element }), ...panes }, () =>
       this.followEpisode(),
     );
-    this.element = this.assemble();
+    this.element = this.assemble(host);
     this.arrange();
     for (const part of [this.episode, this.run, this.timeline]) part?.show();
     this.tabs.open(this.tabs.names[0]);
   }
 
-  assemble() {
+  assemble(host) {
     const { panels, search, stage, tabs } = this;
     const title = panels.map((panel) => panel.title).join(" and ");
     const roots = panels.flatMap(({ scenes }) => scenes.filter(({ parent }) => parent === null));
@@ -70,6 +72,10 @@ export class Explorer {
         views.length > 1 && menu("View", views, views[0][0], (name) => this.showView(name)),
         search.element,
         button("Save SVG", () => saveStage(stage, title)),
+        this.inNotebook &&
+          iconButton("Full screen", "M9 2h5v5M14 2L9.5 6.5M7 14H2V9M2 14l4.5-4.5", () =>
+            document.fullscreenElement ? document.exitFullscreen() : host.requestFullscreen(),
+          ),
         this.theme.element,
       ),
       html("main", {}, stage.element, this.notes, this.timeline?.element),
@@ -112,7 +118,9 @@ export class Explorer {
     this.arrange();
     const fresh = panel.cards.filter((card) => card.fresh);
     this.selected = atCard(panel, fresh[0]);
-    this.stage.camera.reveal(panel.around(fresh));
+    const { camera } = this.stage;
+    const together = camera.fitting(panel.around(fresh)) > SMALLEST_OPENING;
+    camera.reveal(panel.around(together ? fresh : fresh.slice(0, 1)));
     this.repaint();
   }
 

@@ -11,7 +11,6 @@ export class Panel {
     this.interference = new Set(contents.interference);
     for (const layer of this.layers) layer.pairs = new Set(layer.pairs);
     this.element = shape("g", { class: "panel" });
-    this.left = 0;
     this.show(0);
   }
 
@@ -109,6 +108,7 @@ export class Panel {
     const across = cards.flatMap(({ box }) => [box.x, box.x + box.width]);
     const down = cards.flatMap(({ box }) => [box.y, box.y + box.height]);
     const [x, y] = [Math.min(...across), Math.min(...down)];
-    return { x: x + this.left, y, width: Math.max(...across) - x, height: Math.max(...down) - y };
+    const [width, height] = [Math.max(...across) - x, Math.max(...down) - y];
+    return { x: x + this.left, y: y + this.top, width, height };
   }
 }

@@ -95,7 +95,7 @@ export class Run {
       const { grade, size } = model.perceptOf(state);
       return grade === "conflict" && others.length + 1 === size;
     };
-    return met.filter(whole).map(([state]) => model.perceptOf(state).name);
+    return met.filter(whole).map(([state]) => `[${model.perceptOf(state).name}]`);
   }
 
   summary() {
@@ -113,7 +113,7 @@ export class Run {
     const classes = this.behaviours.map(([name, count]) => [name, `${name} (${count})`]);
     const agents = this.members.map((agent) => [agent, `${agent.number}: ${agent.behaviour}`]);
     const mean = [null, `Mean of ${counted(agents.length, "agent")}`];
-    const hops = [...this.rules(this.interfering)].map(([at, action]) => `${action} at ${at}`);
+    const hops = [...this.rules(this.interfering)].map(([at, action]) => `${action} at [${at}]`);
     const some = (names) => names.slice(0, NAMED).join(", ") + (names.length > NAMED ? "…" : "");
     const confused = this.agent ? this.confusions : [];
     refill(

@@ -1,16 +1,17 @@
-// The panels side by side, with what the pointer and the keys do to them.
+// The panels together, with what the pointer and the keys do to them.
 
 import { Camera } from "./camera.js";
 import { button, fill, html, iconButton, shape } from "./dom.js";
-import { highest } from "./numbers.js";
+import { highest, total } from "./numbers.js";
 
-const GUTTER = 50;
+const GUTTER = 36;
+const USUAL_SHAPE = 1.2; // of the frame, width over height
 const HEADING = 26;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOMS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
 
 export class Stage {
-  constructor(app, { inNotebook }) {
+  constructor(app) {
     this.app = app;
     this.world = shape("g", { class: "world" });
     this.frame = html(
@@ -25,7 +26,7 @@ export class Stage {
         pointerleave: () => app.point(null),
         wheel: (event) => {
           // A reader who is scrolling through a notebook must not be caught.
-          if (inNotebook && !event.ctrlKey && !this.frame.matches(":focus")) return;
+          if (app.inNotebook && !event.ctrlKey && !this.frame.matches(":focus")) return;
           event.preventDefault();
           this.camera.zoom(Math.exp(-Math.max(-60, Math.min(event.deltaY, 60)) / 250), event);
         },
@@ -44,26 +45,31 @@ export class Stage {
     this.element = html("div.stage", {}, this.frame, this.back, zooms);
   }
 
+  /** Put the panels in a row or in a column, whichever lets them be larger. */
   arrange() {
     const { panels } = this.app;
-    const headings = [];
-    let left = 0;
-    for (const panel of panels) {
-      const room = Math.max(panel.width, panels.length > 1 ? 8 * panel.title.length : 0);
-      panel.left = left + (room - panel.width) / 2;
-      panel.element.setAttribute("transform", `translate(${panel.left} 0)`);
-      headings.push(shape("text", { class: "heading", x: left + room / 2, y: -12 }, panel.title));
-      left += room + GUTTER;
-    }
-    const top = panels.length > 1 ? HEADING : 0;
-    const height = highest(panels.map((panel) => panel.height)) + top;
+    const heading = panels.length > 1 ? HEADING : 0;
+    const widths = panels.map(({ width, title }) => Math.max(width, heading && 8 * title.length));
+    const heights = panels.map(({ height }) => height + heading);
+    const lined = (sizes) => total(sizes) + GUTTER * (sizes.length - 1);
+    const row = { x: 0, y: 0, width: lined(widths), height: highest(heights) };
+    const column = { x: 0, y: 0, width: highest(widths), height: lined(heights) };
+    const extent = ({ width, height }) => Math.max(width / USUAL_SHAPE, height);
+    const inRow = extent(row) <= extent(column);
+    const headings = panels.map((panel, place) => {
+      const x = inRow ? lined(widths.slice(0, place + 1)) - widths[place] / 2 : column.width / 2;
+      const y = heading + (inRow ? 0 : lined(heights.slice(0, place + 1)) - heights[place]);
+      Object.assign(panel, { left: x - panel.width / 2, top: y });
+      panel.element.setAttribute("transform", `translate(${panel.left} ${panel.top})`);
+      return heading > 0 && shape("text", { class: "heading", x, y: y - 12 }, panel.title);
+    });
     fill(
       this.world,
-      top > 0 && headings,
+      headings,
       panels.map((panel) => panel.element),
     );
     this.back.hidden = panels.every((panel) => panel.scene.parent === null);
-    this.camera.bounds = { x: 0, y: -top, width: left - GUTTER, height };
+    this.camera.bounds = inRow ? row : column;
     this.camera.fit();
   }
 
@@ -110,7 +116,7 @@ export class Stage {
     if (!from?.card) return this.targets[0];
     const middle = ({ panel, card: { box } }) => [
       panel.left + box.x + box.width / 2,
-      box.y + box.height / 2,
+      panel.top + box.y + box.height / 2,
     ];
     let [best, least] = [from, Infinity];
     for (const target of this.targets) {

@@ -86,13 +86,13 @@ def new_figure(size: tuple[float, float] | None = None) -> Figure:
 
     from matplotlib.figure import Figure
 
-    class Shown(Figure):
+    class NotebookFigure(Figure):
         def _repr_png_(self) -> bytes:
             image = io.BytesIO()
             self.savefig(image, format="png", dpi=100)
             return image.getvalue()
 
-    return Shown(figsize=size)
+    return NotebookFigure(figsize=size)
 
 
 def figure_format(path: PathLike) -> str:

@@ -82,8 +82,8 @@ class _Progress:
         from rich.console import Console
         from rich.progress import Progress
 
-        console = Console(stderr=True)
-        if not (console.is_terminal or console.is_jupyter):
+        console = Console(stderr=True, force_jupyter=False)
+        if not console.is_terminal:
             return self._print_tenth
         bar = self.stack.enter_context(Progress(console=console, transient=True))
         task = bar.add_task("Learning", total=self.total)

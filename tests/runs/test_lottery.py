@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from simulate.runs.kernel.choosing import softmax_weight
 from simulate.runs.kernel.lottery import lottery, pick, uniform
 from statediag.support.arrays import offsets
 
@@ -17,3 +18,10 @@ def test_a_pick_inverts_the_cumulative_distribution(seed):
             for which, row in enumerate(chances):
                 expected = first[which] + np.searchsorted(row.cumsum(), uniform(counter), "right")
                 assert pick(lots, np.uint64(which), counter) == expected
+
+
+def test_softmax_weights_are_exponentials():
+    behind = np.linspace(0, 37, 10_001)
+    np.testing.assert_allclose(softmax_weight(behind), np.exp(-behind), rtol=0, atol=1e-13)
+    np.testing.assert_allclose(softmax_weight(behind), np.exp(-behind), rtol=1e-8)
+    assert softmax_weight(0.0) == 1

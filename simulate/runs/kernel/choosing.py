@@ -73,6 +73,22 @@ def survey(
 
 
 @helper
+def softmax_weight(behind: float) -> float:
+    """exp(-behind) for 0 to 37, to within 1e-13: a Taylor series, squared eight times.
+
+    A call to the library's exp would make the whole hot loop keep its variables in memory.
+    """
+    x = behind / -256
+    square = x * x
+    low = (1 + x) + square * (1 / 2 + x * (1 / 6))
+    high = (1 / 24 + x * (1 / 120)) + square * (1 / 720 + x * (1 / 5040))
+    weight = low + square * square * high
+    for _ in range(8):
+        weight *= weight
+    return weight
+
+
+@helper
 def choose(
     table: Table,
     traces: Traces | None,
@@ -106,7 +122,7 @@ def choose(
     for choice in range(count):
         gap = top - _offered(table, traces, look, filters, first + np.uint64(choice))
         if gap <= margin:
-            total += math.exp(-gap * coldness) if gap * coldness > 0 else 1.0
+            total += softmax_weight(gap * coldness)
         table.odds[choice] = total
     passed, mark = np.uint64(0), draw * total
     for choice in range(count):

@@ -26,7 +26,7 @@ PROGRAM = Path(sys.executable).with_name("statediag")
 
 def timed(task: str, memory: str, folder: str) -> tuple[float, dict[str, object]]:
     """The CPU seconds that the command takes (it uses one core at a time), and what it drew."""
-    command = [PROGRAM, "diagram", task, "-m", memory, "-o", Path(folder, "x.svg"), "--json"]
+    command = [str(PROGRAM), "diagram", task, "-m", memory, "-o", f"{folder}/x.svg", "--json"]
     environment = os.environ | {"NUMBA_CACHE_DIR": folder, "OPENBLAS_NUM_THREADS": "1"}
     begun = sum(os.times()[2:4])
     done = subprocess.run(command, capture_output=True, check=True, env=environment)

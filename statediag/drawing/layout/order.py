@@ -1,9 +1,9 @@
-"""Rows of items in order: read from Graphviz's result, completed with the ends, and judged."""
+"""Rows of items in order: read from Graphviz's result, and judged."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,11 @@ from statediag.drawing.view import View
 
 
 class Item(NamedTuple):
-    """Something that takes a place in a row. A box has its two sides in every row that it spans."""
+    """Something that takes a place in a row.
+
+    A line has a bend in each row of cards that it goes by, and a pass in each row of ends. A box
+    opens and closes in every row that it spans.
+    """
 
     kind: Literal["card", "end", "bend", "pass", "open", "close"]
     id: str
@@ -80,7 +84,15 @@ def read_order(output: bytes, view: View, links: Sequence[Link]) -> Order | None
             across |= {b: course[np.abs(course.imag - levels[b.row]).argmin()].real for b in bends}
             row_of |= {bend: bend.row for bend in bends}
         chains[edge.id] = [top, *bends, bottom]
-    rows: list[list[Item]] = [[] for _ in levels]
+    return Order(_rows(view, across, row_of), chains, row_of)
+
+
+def _rows(view: View, across: dict[Item, float], row_of: dict[Item, int]) -> list[list[Item]]:
+    """Items by row and position, with the sides of boxes, mirrored to put the first start first."""
+    starts = [Item("card", node.id) for node in view.nodes if node.start] or [next(iter(across))]
+    sign = -1 if across[starts[0]] > across[starts[-1]] else 1
+    across = {item: sign * spot for item, spot in across.items()}
+    rows: list[list[Item]] = [[] for _ in range(max(row_of.values()) + 1)]
     for item, row in row_of.items():
         rows[row].append(item)
     for group in view.groups:
@@ -90,22 +102,11 @@ def read_order(output: bytes, view: View, links: Sequence[Link]) -> Order | None
         across |= {sides[0]: min(spots) - 1, sides[1]: max(spots) + 1}
         for row in range(min(row_of[c] for c in cards), max(row_of[c] for c in cards) + 1):
             rows[row] += sides
-    if _mirrored(view, across):
-        other: dict[Any, Any] = {"open": "close", "close": "open"}
-        across = {
-            item: -across[item._replace(kind=other.get(item.kind, item.kind))] for item in across
-        }
-    return Order([sorted(row, key=across.__getitem__) for row in rows], chains, row_of)
+    return [sorted(row, key=across.__getitem__) for row in rows]
 
 
 def _point(text: str) -> complex:
     return complex(*map(float, text.split(",")))
-
-
-def _mirrored(view: View, across: dict[Item, float]) -> bool:
-    """Whether the first start lies after the last, so that the mirror image reads better."""
-    nodes = [node for node in view.nodes if node.start] or view.nodes
-    return across[Item("card", nodes[0].id)] > across[Item("card", nodes[-1].id)]
 
 
 def untidiness(order: Order, view: View, links: Sequence[Link]) -> float:
@@ -118,15 +119,15 @@ def untidiness(order: Order, view: View, links: Sequence[Link]) -> float:
         for link in links
     )
     late = sum(order.row_of[Item("card", node.id)] for node in view.nodes if node.start)
-    looks = {
-        node.id: (node.marked, node.start > 0, node.memory == node.observation)
-        for node in view.nodes
-    }
-    uneven = 0
-    for items in order.rows:
-        kinds = [
-            looks[i.id] if i.kind == "card" else i.kind in ("open", "close") or i.kind
-            for i in items
-        ]
-        uneven += sum(a != b for a, b in zip(kinds, reversed(kinds), strict=True))
-    return 4 * crossings + bends + 5 * backward + 0.5 * late + len(order.rows) + 0.75 * uneven
+    lopsided = _lopsidedness(order, view)
+    return 4 * crossings + bends + 5 * backward + 0.5 * late + len(order.rows) + 0.75 * lopsided
+
+
+def _lopsidedness(order: Order, view: View) -> int:
+    """How many items look unlike the one opposite them in their row."""
+    cards = {node.id: (node.marked, node.start > 0) for node in view.nodes}
+    looks = [
+        [cards[x.id] if x.kind == "card" else x.kind.replace("close", "open") for x in row]
+        for row in order.rows
+    ]
+    return sum(a != b for row in looks for a, b in zip(row, reversed(row), strict=True))

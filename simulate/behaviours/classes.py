@@ -51,6 +51,7 @@ CLASSES = (
 )
 
 _ABOVE_CHANCE = f"not score <= {GUESS}"  # so worded that it holds where there is no score
+_STORES = f"solved and memory_actions > 0 and carried > {GUESS}"
 _GUESSES = "guessing >= 0.5 and solving == 0 and memory_changes <= 0.1"
 
 
@@ -64,8 +65,8 @@ def built_in_rules(graph: StateGraph) -> dict[str, str]:
     return {
         TOO_LITTLE: "estimated and undecided",
         EXTRA_MEMORY_ACTIONS: "solved and surplus > 0.01",
-        EMPTY_STANDS_FOR_CUE: f"solved and carried > {GUESS} and empty > 0",
-        STORES_EVERY_CUE: f"solved and carried > {GUESS} and empty == 0",
+        EMPTY_STANDS_FOR_CUE: f"{_STORES} and empty > 0",
+        STORES_EVERY_CUE: f"{_STORES} and empty == 0",
         PLAIN_OPTIMAL: "solved",
         UNSTABLE: "solving >= 0.5",
         **limited,

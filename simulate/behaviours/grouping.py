@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simulate.behaviours.needs import needs
 from simulate.behaviours.population import Rules
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Floats, Ints, examples, offsets, owners
+from statediag.support.arrays import Floats, Ints, examples, offsets, owners, ranges
 from statediag.tasks.task import END
 
 Digests = NDArray[np.uint64]
@@ -59,27 +59,45 @@ def _refined(links: _Links, colour: Digests) -> Digests:
 
 
 def _links(graph: StateGraph, rules: Rules) -> _Links:
-    arrays, values = graph.arrays, len(graph.contents_names)
+    arrays, values = graph.arrays, np.int64(len(graph.contents_names))
     parts = [rules.policy(graph, index).pairs() for index in range(rules.policies)]
     states, choices, shares = (np.concatenate(column) for column in zip(*parts, strict=True))
+    width = np.int64(graph.choices.max())
+    distinct, pair = np.unique(states * width + choices, return_inverse=True)
+    first, effect, held = _effects(graph, *np.divmod(distinct, width))
+    counts = np.diff(first)[pair]
+    taken = ranges(first[pair], counts)
+    steps = _digest(effect[taken], np.repeat(_rounded(shares), counts))
+    walker = np.repeat(owners(offsets([len(part[0]) for part in parts])), counts)
+    starts = _digest(graph.task_state[arrays.start_state], _rounded(arrays.start_probability))
+    begun = np.tile(graph.contents[arrays.start_state], rules.policies)
+    policy = np.append(walker, np.repeat(np.arange(rules.policies), len(starts)))
+    sides = np.repeat(graph.contents[states], counts), held[taken]
+    ends = np.concatenate([policy * values + np.append(side, begun) for side in sides])
+    nodes, numbers = np.unique(ends, return_inverse=True)
+    label = np.append(steps, np.tile(starts, rules.policies))
+    return _Links(label, numbers[: len(label)], numbers[len(label) :], nodes // values)
+
+
+def _effects(graph: StateGraph, states: Ints, choices: Ints) -> tuple[Ints, Digests, Ints]:
+    """For each (state, choice), a run with a label for each memory value that it can lead to.
+
+    Policies share these, so that the cost of many outcomes is not paid again for each policy.
+    """
+    arrays, values = graph.arrays, np.int64(len(graph.contents_names))
     edges = graph.edges(states, choices)
-    here = states[edges.pair]
-    there = np.where(edges.following == END, here, edges.following)
-    steps = _digest(
+    here, ending = states[edges.pair], edges.following == END
+    there = np.where(ending, here, edges.following)
+    outcomes = _digest(
         graph.task_state[here],
         needs(graph).move[arrays.first_entry[arrays.percept[here]] + choices[edges.pair]],
         arrays.row_writes[edges.row],
-        np.where(edges.following == END, END, graph.task_state[there]),
-        _rounded(shares[edges.pair] * arrays.probability[edges.outcome]),
+        np.where(ending, END, graph.task_state[there]),
+        _rounded(arrays.probability[edges.outcome]),
     )
-    starts = _digest(graph.task_state[arrays.start_state], _rounded(arrays.start_probability))
-    begun = np.tile(arrays.start_state, rules.policies)
-    walker = owners(offsets([len(part[0]) for part in parts]))[edges.pair]
-    policy = np.concatenate([walker, np.repeat(np.arange(rules.policies), len(starts))])
-    ends = [policy * values + graph.contents[np.append(end, begun)] for end in (here, there)]
-    nodes, numbers = np.unique(np.concatenate(ends), return_inverse=True)
-    label = np.append(steps, np.tile(starts, rules.policies))
-    return _Links(label, numbers[: len(label)], numbers[len(label) :], nodes // values)
+    codes, same = np.unique(edges.pair * values + graph.contents[there], return_inverse=True)
+    pair, held = np.divmod(codes, values)
+    return offsets(np.bincount(pair)), _summed(same, outcomes, len(codes)), held
 
 
 def _rounded(probability: Floats) -> Ints:

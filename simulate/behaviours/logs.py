@@ -89,7 +89,8 @@ def _replayed(graph: StateGraph, sheet: Sheet, order: Ints, episode: Ints) -> _S
     replay, opens = Replay(graph, lenient=by_number(sheet)), np.diff(episode, prepend=-1) > 0
     known: dict[tuple[int, int], int] = {}  # most steps repeat an earlier one
     moves: list[Move] = []
-    taken, possible = [], START
+    taken: list[int] = []
+    possible = START
     for row_kind, opening in zip(kind[order].tolist(), opens.tolist(), strict=True):
         possible = START if opening else possible
         move = known.setdefault((possible, row_kind), len(moves))
@@ -136,10 +137,10 @@ def _shown(graph: StateGraph, steps: _Steps) -> tuple[int, float, float, float, 
     rows = (
         arrays.first_row[graph.example_state[percepts]] + steps.entry - arrays.first_entry[percepts]
     )
-    moves = np.cumsum(arrays.row_moves[rows]) - arrays.row_moves[rows]
+    moves: Ints = np.cumsum(arrays.row_moves[rows]) - arrays.row_moves[rows]
     first = offsets(np.bincount(steps.episode))
     weight = graph.task.discount ** (moves - moves[first[steps.episode]])
-    returns, count = np.bincount(steps.episode, weight * steps.reward), len(first) - 1
+    returns, count = np.add.reduceat(weight * steps.reward, first[:-1]), len(first) - 1
     returns -= _luck_of_start(graph)[percepts[first[:-1]]]
     error = returns.std(ddof=1) / np.sqrt(count) if count > 1 else np.inf
     writes = float(weight @ arrays.row_writes[rows]) / count

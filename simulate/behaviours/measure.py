@@ -19,7 +19,7 @@ from statediag.analysis.chain import (
 from statediag.analysis.evaluate import evaluate
 from statediag.analysis.policy import walking_work
 from statediag.graph.graph import GraphArrays, StateGraph
-from statediag.support.arrays import Floats, Ints
+from statediag.support.arrays import Bools, Floats, Ints
 from statediag.support.kernels import Kernel, helper
 
 # A policy's totals, each weighted by discounted visits.
@@ -50,7 +50,30 @@ class _Scratch(NamedTuple):
 
 def measure(graph: StateGraph, rules: Rules, arrays: GraphArrays | None = None) -> Measured:
     """Measure policies on the graph, or on `arrays` that change its starts or discounts."""
-    arrays, task, count = arrays or graph.arrays, needs(graph), rules.policies
+    arrays, task = arrays or graph.arrays, needs(graph)
+    scratch, status, totals, sets = _walked(graph, rules, arrays, LARGEST_BLOCK)
+    changed = replace(graph, arrays=arrays)
+    for index in np.flatnonzero(status == LARGE_BLOCK).tolist():
+        policy = rules.policy(changed, index)
+        found = evaluate(policy)
+        assert found.visits is not None
+        status[index] = EXISTS
+        add_up = _add_up_large.sized(30 * len(found.states))
+        add_up(arrays, task, policy.options, found.states, found.visits, scratch, totals[index])
+    totals[status != EXISTS] = np.nan
+    return _ratios(status, totals.T, sets, task)
+
+
+def faulty(graph: StateGraph, rules: Rules, fault: int, arrays: GraphArrays | None = None) -> Bools:
+    """Which policies are UNSET, or have another such fault. This solves none of their loops."""
+    found: Bools = _walked(graph, rules, arrays or graph.arrays, 1)[1] == fault
+    return found
+
+
+def _walked(
+    graph: StateGraph, rules: Rules, arrays: GraphArrays, largest_block: int
+) -> tuple[_Scratch, Ints, Floats, Ints]:
+    task, count = needs(graph), rules.policies
     scratch = _Scratch(
         np.zeros(task.first_by_observation[-1]),
         np.zeros(task.first_by_percept[-1]),
@@ -60,17 +83,8 @@ def measure(graph: StateGraph, rules: Rules, arrays: GraphArrays | None = None) 
     status, totals = np.zeros(count, np.int64), np.zeros((count, _TOTALS))
     sets = np.zeros((count, 2), np.int64)
     kernel = _measure.sized(30 * walking_work(graph) * count)
-    kernel(arrays, task, rules, scratch, status, totals, sets)
-    for index in np.flatnonzero(status == LARGE_BLOCK).tolist():
-        policy = rules.policy(replace(graph, arrays=arrays), index)
-        found = evaluate(policy)
-        assert found.visits is not None
-        status[index] = EXISTS
-        _add_up_large.compiled(
-            arrays, task, policy.options, found.states, found.visits, scratch, totals[index]
-        )
-    totals[status != EXISTS] = np.nan
-    return _ratios(status, totals.T, sets, task)
+    kernel(arrays, task, rules, largest_block, scratch, status, totals, sets)
+    return scratch, status, totals, sets
 
 
 def _ratios(status: Ints, totals: Floats, sets: Ints, task: Needs) -> Measured:
@@ -188,6 +202,7 @@ def _measure(
     arrays: GraphArrays,
     task: Needs,
     rules: Rules,
+    largest_block: int,
     scratch: _Scratch,
     status: Ints,
     totals: Floats,
@@ -204,7 +219,7 @@ def _measure(
         reached, links = reach(arrays, options, place, queue)
         states = queue[:reached]
         chain = link_up(arrays, options, place, states, links)
-        status[policy], _, visits = solve_chain(chain, LARGEST_BLOCK)
+        status[policy], _, visits = solve_chain(chain, largest_block)
         _note_sets(arrays, task, options, states, scratch, policy, sets)
         if status[policy] == EXISTS:
             _add_up(arrays, task, options, states, visits, scratch, totals[policy])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulate.behaviours.measure import measure
+from simulate.behaviours.measure import faulty
 from simulate.behaviours.naming import (
     UNKNOWN,
     action_names,
@@ -57,7 +57,7 @@ def policy_population(graph: StateGraph, given: Any) -> Population:
     else:
         sheet = read_sheet(given)
         source, agents = sheet.source, _from_sheet(graph, sheet)
-    unset = np.flatnonzero(measure(graph, agents.rules).status[agents.checkpoints] == UNSET)
+    unset = np.flatnonzero(faulty(graph, agents.rules, UNSET)[agents.checkpoints])
     if len(unset):
         name = agents.names[int(np.searchsorted(agents.first, unset[0], side="right")) - 1]
         reason = evaluate(agents.rules.policy(graph, agents.checkpoints[unset[0]])).reason
@@ -209,4 +209,5 @@ def _rules(graph: StateGraph, count: int, policy: Ints, entry: Ints, share: Floa
     # Actions that are not on offer stand for the first, so an entry can come more than once.
     codes, same = np.unique(policy[taken] * graph.table_size + entry[taken], return_inverse=True)
     policy, entry = np.divmod(codes, graph.table_size)
-    return with_forced_choices(graph, count, policy, entry, np.bincount(same, share[taken]))
+    share = np.bincount(same, share[taken]).astype(float)
+    return with_forced_choices(graph, count, policy, entry, share)

@@ -38,7 +38,9 @@ class Rules(NamedTuple):
         span = slice(self.first[index], self.first[index + 1])
         entries, shares = self.entry[span], self.share[span]
         if (shares < 1).any():
-            return StochasticPolicy(graph, np.bincount(entries, shares, graph.table_size))
+            probability = np.zeros(graph.table_size)
+            probability[entries] = shares
+            return StochasticPolicy(graph, probability)
         percepts, choice = percepts_of(graph, entries), np.full(graph.percepts, NO_CHOICE)
         choice[percepts] = entries - graph.arrays.first_entry[percepts]
         return Policy(graph, choice)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simulate.behaviours.measure import Measured, measure
+from simulate.behaviours.measure import Measured, faulty, measure
 from simulate.behaviours.needs import best_exits
 from simulate.behaviours.population import Logged, Population, Rules, rules_of_policies
 from simulate.behaviours.writes import fallbacks, write_places, writes_per_writing_episode
@@ -77,7 +77,8 @@ def _policy_traits(agents: Population, found: Measured) -> Columns:
         each = values[held].astype(float)
         known = ~np.isnan(each)
         with np.errstate(invalid="ignore"):
-            return np.bincount(owner, np.where(known, each, 0)) / np.bincount(owner, known)
+            means: Floats = np.bincount(owner, np.where(known, each, 0)) / np.bincount(owner, known)
+        return means
 
     def changes(sets: Ints) -> Floats:
         changed = (sets[held[1:]] != sets[held[:-1]]) & (owner[1:] == owner[:-1])
@@ -112,7 +113,7 @@ def _looping(graph: StateGraph, rules: Rules, found: Measured, solving: Bools) -
     doubtful = np.flatnonzero((found.status == EXISTS) & ~solving)
     if graph.task.discount < 1 and len(doubtful) and best_exits(graph.task).any():
         arrays = graph.arrays._replace(row_discount=np.ones(len(graph.arrays.row_discount)))
-        looping[doubtful] = measure(graph, rules.subset(doubtful), arrays).status == NEVER_ENDS
+        looping[doubtful] = faulty(graph, rules.subset(doubtful), NEVER_ENDS, arrays)
     return looping
 
 
@@ -121,7 +122,9 @@ def _surplus(graph: StateGraph, rules: Rules, found: Measured, solving: Bools) -
     surplus = np.where(solving, 0.0, np.nan)
     writers = np.flatnonzero(solving & (found.memory_actions > 0))
     if len(writers) and graph.memory_cost > 0:
-        each = writes_per_writing_episode(graph, rules.subset(writers))
+        each = writes_per_writing_episode(
+            graph, rules.subset(writers), found.memory_actions[writers]
+        )
         surplus[writers] = found.memory_actions[writers] * np.maximum(
             1 - allowance(graph) / each, 0
         )
@@ -142,7 +145,10 @@ def allowance(graph: StateGraph) -> float:
     ]
     if not models:
         return np.nan
-    return float(writes_per_writing_episode(graph, rules_of_policies(models)).max())
+    rules = rules_of_policies(models)
+    return float(
+        writes_per_writing_episode(graph, rules, measure(graph, rules).memory_actions).max()
+    )
 
 
 def _logged_traits(agents: Population, log: Logged, found: Measured, exact: Columns) -> Columns:
@@ -162,7 +168,7 @@ def _logged_traits(agents: Population, log: Logged, found: Measured, exact: Colu
     undecided = ~clear | (log.episodes < _FEW_EPISODES)
     solving = (log.task_return >= task.threshold) & ~undecided
     lead = _score(graph, log.task_return - _SURE * log.error)
-    shown = {
+    shown: dict[str, Any] = {
         "task_return": log.task_return,
         "memory_actions": log.memory_actions,
         "surplus": np.where(graph.memory_cost > 0, log.memory_actions - allowance(graph), 0).clip(

@@ -18,13 +18,13 @@ _PLACES_SHOWN = 50
 _HORIZON = 0.9  # the discount of every step after a missed cue, where policies often loop
 
 
-def writes_per_writing_episode(graph: StateGraph, rules: Rules) -> Floats:
-    """For each policy, its mean number of memory actions in the episodes that have any."""
+def writes_per_writing_episode(graph: StateGraph, rules: Rules, writes: Floats) -> Floats:
+    """From each policy's memory actions per episode, those per episode that has any."""
     arrays = graph.arrays
     # With all that follows a write discounted away, only the first of each episode counts.
     until_first = arrays._replace(row_discount=np.where(arrays.row_writes, 0, arrays.row_discount))
     chance = measure(graph, rules, until_first).memory_actions
-    return measure(graph, rules).memory_actions / np.where(chance > 0, chance, 1)
+    return writes / np.where(chance > 0, chance, 1)
 
 
 def write_places(graph: StateGraph, rules: Rules, which: Ints, sets: Ints) -> NDArray[Any]:

@@ -82,7 +82,7 @@ def heat_map_figure(
         if values.size <= _MOST_NUMBERED_CELLS:
             for row, column in np.argwhere(~np.isnan(values)).tolist():
                 value = values[row, column]
-                colour = "white" if image.norm(value) < 0.55 else "black"
+                colour = "white" if np.asarray(image.norm(value)) < 0.55 else "black"
                 shown = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"
                 ax.text(column, row, shown, ha="center", va="center", color=colour, size=8)
     return _whole(ax)

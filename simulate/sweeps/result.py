@@ -68,6 +68,11 @@ class Sweep(Result):
         """The conditions that have results."""
         return tuple(condition for condition in self.conditions if not condition.error)
 
+    @property
+    def exit_status(self) -> int:
+        """What the command ends with: 1 if any condition failed."""
+        return int(bool(self.failed))
+
     @cached_property
     def variables(self) -> dict[str, list[Any]]:
         """Each variable's values."""

@@ -50,7 +50,7 @@ class Runner:
         with self._building:
             settings = plan.called()
             job = job_of(settings)
-        search = []
+        search: list[Record] = []
         if settings.get("trace") == BEST:
             trace, search = best_trace(lambda traces: self._tries(job, traces))
             job = replace(job, learner=replace(job.learner, trace=trace))

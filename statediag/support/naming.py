@@ -8,6 +8,14 @@ from statediag.support.errors import InputError
 LONGEST_NAME = 2000
 
 
+def describe_state(state: Hashable) -> str:
+    """A state as reports show it by default: a tuple's parts side by side, and `_` for None."""
+    if not isinstance(state, tuple):
+        return "_" if state is None else str(state)
+    parts = (f"({describe_state(p)})" if isinstance(p, tuple) else describe_state(p) for p in state)
+    return " ".join(parts) or "()"
+
+
 class Numbering(dict[Hashable, int]):
     """Gives each new value the next number, and a name that no other value has."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from statediag.support.chance import Chance, distribution, normalised
 from statediag.support.errors import InputError, listed
 from statediag.support.limits import allowed, too_large
-from statediag.support.naming import Numbering
+from statediag.support.naming import Numbering, describe_state
 from statediag.tasks.observation import Observation
 from statediag.tasks.task import END, NO_LABEL, Task
 
@@ -37,7 +37,7 @@ def define_task(
     actions: Callable[[Any], Actions],
     discount: float = 1.0,
     name: str = "task",
-    describe: Callable[[Any], str] = str,
+    describe: Callable[[Any], str] = describe_state,
 ) -> Task:
     """Compile a task by following its actions from the start.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from statediag.support.chance import Chance, distribution, normalised
 from statediag.support.errors import InputError
+from statediag.support.naming import describe_state
 from statediag.tasks.define import Actions, Outcome, define_task
 from statediag.tasks.observation import Observation
 from statediag.tasks.task import Task
@@ -20,7 +21,7 @@ def define_noisy_task(
     actions: Callable[[Any], Actions],
     discount: float = 1.0,
     name: str = "task",
-    describe: Callable[[Any], str] = str,
+    describe: Callable[[Any], str] = describe_state,
 ) -> Task:
     """Like `define_task`, but an observation is drawn afresh on each arrival in a state.
 

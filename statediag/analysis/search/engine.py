@@ -11,12 +11,15 @@ from statediag.analysis.search.ascent import MOST_TRANSITIONS
 from statediag.analysis.search.budget import Budget
 from statediag.analysis.search.improve import aliased_writes, hardenings, local_search, plunge
 from statediag.analysis.search.incumbent import Incumbent
+from statediag.analysis.search.inferred import inferred
 from statediag.analysis.search.relaxation import Relaxation
 from statediag.analysis.search.symmetry import symmetries
 from statediag.analysis.search.tree import Tree
-from statediag.support.arrays import Bools
+from statediag.graph.graph import GraphArrays, StateGraph
+from statediag.support.arrays import Bools, Floats, Ints
 
 _PLUNGE = 3000  # turns for each transition, before anything else
+_BEFORE_INFERRING = 6e7  # most searches end sooner than their beliefs could be listed
 _CREDIT = 2  # a searcher may also run on to this multiple of the work of its last success
 _GROWTH = 1.3  # rounds lengthen, since going from one tree to the other undoes the relaxation
 
@@ -49,10 +52,35 @@ def search(incumbent: Incumbent, budget: Budget) -> Iterator[float]:
     yield math.inf
     if not (incumbent.could_be_beaten(math.inf) and budget.allows(4 * graph.transitions)):
         return
-    arrays = graph.arrays._replace(row_cost=np.where(graph.arrays.row_writes, incumbent.cost, 0.0))
     ceiling = observable(graph.task).state_value[graph.task_state]
-    relaxation = Relaxation(graph, arrays, ceiling, budget)
-    repeats, swaps = symmetries(graph, arrays, budget)
+    repeats, swaps = symmetries(graph, _costed(graph, incumbent), budget)
+    rounds = _rounds(graph, ceiling, incumbent, budget, repeats, swaps)
+    patience, bound = budget.spent + _BEFORE_INFERRING, math.inf
+    for bound in rounds:
+        yield bound
+        if budget.spent > patience:
+            break
+    if not budget.exhausted and incumbent.could_be_beaten(bound):
+        if tighter := inferred(graph, ceiling, budget):
+            rounds = _rounds(*tighter, incumbent, budget, repeats, swaps)
+        yield from (min(bound, later) for later in rounds)
+
+
+def _costed(graph: StateGraph, incumbent: Incumbent) -> GraphArrays:
+    return graph.arrays._replace(row_cost=np.where(graph.arrays.row_writes, incumbent.cost, 0.0))
+
+
+def _rounds(
+    bounding: StateGraph,
+    ceiling: Floats,
+    incumbent: Incumbent,
+    budget: Budget,
+    repeats: Bools,
+    swaps: Ints,
+) -> Iterator[float]:
+    """The search, with bounds from a graph on which every policy earns what it really does."""
+    graph = incumbent.graph
+    relaxation = Relaxation(bounding, _costed(bounding, incumbent), ceiling, budget)
     cautious = repeats | aliased_writes(graph)
     tree = Tree(relaxation, incumbent, repeats, swaps)
     first = _Searcher(plunge(relaxation, incumbent, cautious), 1)

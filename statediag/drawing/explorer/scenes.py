@@ -27,7 +27,7 @@ OPENED_AT_ONCE = 8
 _MOST_CARDS = 40  # in a view that the user did not ask for
 _MOST_OPENINGS = 20  # but every stack of the first view opens, up to `_MOST_CARDS`
 _QUICK_TRANSITIONS = 50_000  # beyond this, a stack opens without the cards around it
-_LINES_PER_CARD = 2
+_LINES_PER_CARD, _FEWEST_LINES = 2, 24
 _ATTEMPTS = 4  # at the layout of each scene but the first
 _SYMBOL, _SAMPLE_CARD = 28 + 18j, 126 + 35j
 
@@ -90,7 +90,7 @@ def _opened(subject: Subject, root: View, stack: Node, parent: int) -> Scene:
         parts += [rest, *(np.setdiff1d(node.states, stack.states) for node in root.nodes)]
     keys = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     selection = Selection("opened", np.concatenate(parts), keys, (note,))
-    view = assemble(subject, selection, _LINES_PER_CARD * selection.nodes)
+    view = assemble(subject, selection, max(_LINES_PER_CARD * selection.nodes, _FEWEST_LINES))
     inside = set(stack.states[: count + 1].tolist())
     return Scene(view, parent, tuple(node.id for node in view.nodes if node.states[0] in inside))
 

@@ -1,0 +1,34 @@
+"""Run every notebook again and save its outputs: python notebooks/refresh.py [NOTEBOOK...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted(Path(__file__).parent.glob("*.ipynb"))
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def executed(notebook: Any) -> Any:
+    """The notebook, run in an empty folder, with only the outputs that outlive its kernel."""
+    with tempfile.TemporaryDirectory() as folder:
+        NotebookClient(notebook, record_timing=False).execute(cwd=folder)
+    notebook.metadata.pop("widgets", None)
+    notebook.metadata.language_info = {"name": "python"}
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            # Anything but a cell's result is progress, which only a slow machine shows.
+            cell.outputs = [x for x in cell.outputs if x.output_type == "execute_result"]
+            for output in cell.outputs:
+                output.data.pop(_WIDGET, None)
+    return notebook
+
+
+if __name__ == "__main__":
+    for path in sys.argv[1:] or NOTEBOOKS:
+        nbformat.write(executed(nbformat.read(path, as_version=4)), path)
+        print(f"Wrote {path}")

@@ -106,7 +106,7 @@ class Enumeration:
 
     def run(self) -> None:
         """Find every reachable state."""
-        counts, table = self.counts, self.table
+        counts, table, most_contents = self.counts, self.table, allowed("memory contents")
         work = _TURNS_PER_OUTCOME * len(table.task.next_state)
         while counts[EXPANDED] < counts[STATES]:
             search = kernel.expand.sized(work)
@@ -123,6 +123,8 @@ class Enumeration:
             for question in range(counts[ANSWERED], counts[QUESTIONS]):
                 table.answer(int(questions.left[question]), int(questions.right[question]))
             counts[ANSWERED] = counts[QUESTIONS]
+            if len(table.contents) > most_contents:
+                raise too_large(self.name, len(table.contents), "memory contents")
 
     def graph(self, memory_cost: float) -> StateGraph:
         """The finished graph."""

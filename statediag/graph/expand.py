@@ -18,6 +18,7 @@ STATES, QUESTIONS, ROWS, OUTCOMES, LINKS, EXPANDED, ANSWERED = range(7)
 PAUSED = -1
 
 _LAYOUTS_COMPARED = 8
+_ASKED_AHEAD = 256
 
 
 class TaskTable(NamedTuple):
@@ -179,6 +180,10 @@ def expand(
         if question < 0:
             return QUESTIONS
         if question >= counts[ANSWERED]:
+            # Ask for the waiting states too, to spare a return to Python for each.
+            for later in range(state + 1, min(state + _ASKED_AHEAD, counts[STATES])):
+                wanted = task.state_question[places[later]]
+                _number(asked_of, asked, question_slots, counts, QUESTIONS, contents[later], wanted)
             break
         menu = product.menu[state] = answers.menu[question]
         first_item, rows = answers.first_item[menu], np.int64(answers.first_item[menu + 1])

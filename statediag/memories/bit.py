@@ -60,7 +60,7 @@ def bit(
 
 
 def _random_start(name: str, values: int, slots: int, bias: float | None) -> Chance:
-    refuse_past(name, values**slots, "memory table entries")
+    refuse_past(name, values**slots, "memory contents")
     shares = [1 / values] * values
     if bias is not None:
         shares = [bias] + [(1 - bias) / (values - 1)] * (values - 1)

@@ -16,7 +16,8 @@ _ALLOWED = {
     "states": 1.0,
     "task states": 0.2,
     "task outcomes": 4.0,
-    "memory table entries": 0.1,
+    "memory contents": 0.02,
+    "memory table entries": 0.4,
     "stored outcomes": 10.0,
     "links between states": 50.0,
 }

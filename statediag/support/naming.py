@@ -10,7 +10,7 @@ LONGEST_NAME = 2000
 
 def describe_state(state: Hashable) -> str:
     """A state as reports show it by default: a tuple's parts side by side, and `_` for None."""
-    if not isinstance(state, tuple):
+    if not isinstance(state, tuple) or type(state).__str__ is not object.__str__:
         return "_" if state is None else str(state)
     parts = (f"({describe_state(p)})" if isinstance(p, tuple) else describe_state(p) for p in state)
     return " ".join(parts) or "()"

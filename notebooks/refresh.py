@@ -30,5 +30,5 @@ def executed(notebook: Any) -> Any:
 
 if __name__ == "__main__":
     for path in sys.argv[1:] or NOTEBOOKS:
-        nbformat.write(executed(nbformat.read(path, as_version=4)), path)
+        nbformat.write(executed(nbformat.read(path, 4)), path)  # type: ignore[no-untyped-call]
         print(f"Wrote {path}")

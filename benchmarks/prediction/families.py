@@ -1,4 +1,4 @@
-"""Families of random tasks, and the (task, memory, learner) pairs drawn from them.
+"""Families of random tasks.
 
 The method was developed and calibrated on `SEEN`. The families in `HELD_OUT` only score it.
 """
@@ -6,10 +6,11 @@ The method was developed and calibrated on `SEEN`. The families in `HELD_OUT` on
 import random
 from collections.abc import Callable, Hashable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import statediag as sd
 from statediag import Outcome
+from statediag.analysis.yardstick import yardstick
 
 Table = dict[Hashable, tuple[object, dict[str, Any]]]  # state: (observation, actions)
 MOVES = {"north": (0, 1), "east": (1, 0), "south": (0, -1), "west": (-1, 0)}
@@ -247,18 +248,11 @@ def tangle(rng: random.Random) -> sd.Task:
 Family = Callable[[random.Random], sd.Task]
 SEEN: dict[str, Family] = {f.__name__: f for f in (corridor, slippery, maze, layers, ring)}
 HELD_OUT: dict[str, Family] = {f.__name__: f for f in (errand, matching, lock, tangle)}
-TRACES = (0.0, 0.5, 0.9)
-MEMORIES = {
-    "gated": ("gated",),
-    "bit": ("bit", "bit:init=0", "bit:init=null,actions=set", "bit:values=3,actions=set,init=0"),
-}
 
 
 @cache
 def random_task(family: str, seed: int) -> sd.Task:
     """A task of the family in which good play beats random play and can always end."""
-    from statediag.analysis.yardstick import yardstick
-
     rng = random.Random(f"{family} {seed}")
     while True:
         task = (SEEN | HELD_OUT)[family](rng)
@@ -267,35 +261,3 @@ def random_task(family: str, seed: int) -> sd.Task:
         aliased = len(task.observations) < task.states
         if aliased and best is not None and chance is not None and best > chance + 0.1:
             return task
-
-
-class Pair(NamedTuple):
-    """A task by family and seed, with a memory and the learner's λ."""
-
-    family: str
-    seed: int
-    memory: str
-    freeze_choices: bool
-    trace: float
-
-    @property
-    def kind(self) -> str:
-        """`gated` or `bit`."""
-        return self.memory.partition(":")[0]
-
-    def graph(self) -> sd.StateGraph:
-        """The pair's state graph."""
-        task = random_task(self.family, self.seed)
-        return sd.state_graph(task, self.memory, freeze_choices=self.freeze_choices)
-
-
-def pairs(family: str, seed: int) -> list[Pair]:
-    """One task under each kind of memory and each λ, sometimes frozen at its choices."""
-    rng = random.Random(f"pairs {family} {seed}")
-    task = random_task(family, seed)
-    can_freeze = any(len(task.actions_at(seen)) == 1 for seen in range(len(task.observations)))
-    found = []
-    for memories in MEMORIES.values():
-        memory, frozen = rng.choice(memories), can_freeze and rng.random() < 0.2
-        found += [Pair(family, seed, memory, frozen, trace) for trace in TRACES]
-    return found

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -9,10 +10,8 @@ from typing import Any
 
 from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
-from statediag.prediction.courses import is_greedy
 from statediag.support.arrays import Bools
 from statediag.support.errors import listed
-from statediag.support.options import spelled
 
 FILE = Path(__file__).with_name("calibration.json")
 
@@ -40,28 +39,39 @@ def episodes_of_agents(episodes: float) -> int:
     return math.ceil(episodes * fitted()["episodes"]["factor"])
 
 
+def extents(graph: StateGraph, learner: Learner) -> dict[str, float]:
+    """The numbers by which a graph and a resolved learner are compared with those checked."""
+    scale = graph.task.reward_scale
+    found = {
+        "states": graph.states,
+        "discount": graph.task.discount,
+        "--trace": learner.trace,
+        "--alpha": learner.alpha,
+        "--alpha-decay": learner.alpha_decay,
+        "--q0 over the largest reward": (learner.q0 or 0) / scale,
+        "--episodes": learner.episodes,
+        "--steps": learner.steps,
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
 def departures(graph: StateGraph, learner: Learner) -> Iterator[str]:
-    """Each way in which a graph or resolved learner is unlike those that were calibrated on."""
+    """Each way in which a graph or resolved learner lies outside what was checked."""
     checked, default = fitted()["checked"], Learner().resolved(graph)
-    if graph.states > checked["states"]:
-        yield f"more than {checked['states']:,} states"
+    for name, value in extents(graph, learner).items():
+        low, high = checked[name]
+        if value > high or (value < low and name != "states"):
+            yield f"{name} {value:,.6g} (checked: {low:,.6g} to {high:,.6g})"
     if graph.task.endless:
         yield "an endless task"
-    elif graph.task.discount < checked["discount"]:
-        yield f"a discount below {checked['discount']}"
-    if graph.composed:
-        yield "composed actions"
-    if graph.memory_name.partition(":")[0] not in checked["memories"] or "+" in graph.memory_name:
+    if any(kind not in checked["memories"] for kind in _kinds(graph.memory_name)):
         yield f"a memory other than {listed(checked['memories'])}"
-    if learner.algorithm in ("actor-critic", "td"):
+    if learner.algorithm == "td":
         yield f"{learner.name}, for which Sarsa stands in"
-    elif not is_greedy(graph, learner):
-        yield "exploration at random"
-    if learner.trace > checked["trace"]:
-        yield f"a trace above {checked['trace']}"
-    settings = ("replacing", "alpha", "alpha_decay", "q0", "noise", "episodes", "max_steps")
-    changed = [name for name in settings if getattr(learner, name) != getattr(default, name)]
-    if learner.algorithm in ("sarsa", "watkins"):
-        yield learner.name
-    if changed:
-        yield "other than the default " + listed(f"--{spelled(name)}" for name in changed)
+    if (learner.noise, learner.max_steps) != (default.noise, default.max_steps):
+        yield "other than the default --noise or --max-steps"
+
+
+def _kinds(memory: str) -> list[str]:
+    """A memory's name without options, and any faults or companions that change its nature."""
+    return [memory.partition(":")[0], *re.findall(r"forget|miswrite|compare|\+", memory)]

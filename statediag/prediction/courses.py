@@ -10,20 +10,22 @@ import numpy as np
 from statediag.analysis.evaluate import evaluate_many
 from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
-from statediag.prediction.dynamics.course import Plan, Record, follow
+from statediag.prediction.dynamics.course import Plan, follow
 from statediag.prediction.dynamics.errors import new_errors
 from statediag.prediction.dynamics.flow import new_flow
+from statediag.prediction.dynamics.record import BUCKETS, LATE, Record, new_record
 from statediag.prediction.dynamics.table import Rule, new_table
 from statediag.prediction.structure import repeating
 from statediag.support.arrays import Bools, Floats, Ints, owners
 from statediag.support.caching import remembered
 
-_BUCKETS, _CHECKPOINTS = 500, 5
+_NOTICED = 0.035  # a loop held for this share of the time is likely met by one of 20 checkpoints
+_SHARPENING = 0.1  # of an actor's rate: how fast the softmax that stands in for it cools
 _BLOCK, _BLOCKS = 4, 4  # each block of courses spans the design
 _COLD = 1e-3  # of the reward scale: a softmax this cold is greedy
 _TILT = 0.25
 _LOOP_DROP = 0.05  # of the reward scale
-_CHEAP_WORK, _LARGE_WORK = 100_000, 5_000_000
+_CHEAP_WORK, _LARGE_WORK = 150_000, 5_000_000
 _TURNS_PER_ENTRY, _INTERPRETED_WORK = 1500, 15_000
 _WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 5000, 500_000, 60_000_000
 
@@ -42,7 +44,7 @@ class _Course(NamedTuple):
 class Courses:
     """Where the courses end. Arrays have a row for each."""
 
-    policies: Ints  # (courses, percepts) the final greedy choices
+    policies: Ints  # (courses, percepts) the greedy choices held longest in the last tenth
     values: Floats  # (courses, entries)
     task_return: Floats  # the exact mean over the last tenth; NaN where a policy has none
     episodes: Floats  # (courses, buckets)
@@ -58,7 +60,7 @@ class Courses:
     @property
     def final_return(self) -> float:
         """The mean return over the last tenth."""
-        late = slice(_BUCKETS * 9 // 10, None)
+        late = slice(round(BUCKETS * LATE), None)
         return round(
             float((self.earned[:, late].sum(1) / self.episodes[:, late].sum(1)).mean()), 12
         )
@@ -68,7 +70,7 @@ class Courses:
         episodes = self.episodes.mean(axis=0)
         short = np.flatnonzero(self.earned.mean(axis=0) < level * episodes)
         last = short[-1] + 1 if len(short) else 0
-        return None if last == _BUCKETS else float(episodes[: last + 1].sum())
+        return None if last == BUCKETS else float(episodes[: last + 1].sum())
 
     def only(self, kept: Bools) -> "Courses":
         """Some of the courses."""
@@ -89,14 +91,12 @@ def courses(graph: StateGraph, learner: Learner, mark: float | None) -> Courses:
     returns = np.zeros(0)
     while len(done) < _BLOCK * _BLOCKS:
         block = [_course(graph, learner, rule, len(done) + k, budget) for k in range(size)]
-        policies = np.concatenate([course.record.policies for course in block])
-        late = evaluate_many(graph, policies).task_return.reshape(size, -1)
-        done, returns = done + block, np.append(returns, late.mean(axis=1))
+        done, returns = done + block, np.append(returns, _late_returns(graph, block))
         split = mark is not None and 0 < (returns >= mark).sum() < len(done)
         if mark is None or sum(c.work for c in done) > (2 * budget if split else _CHEAP_WORK):
             break
     return Courses(
-        policies=np.array([course.record.policies[0] for course in done]),
+        policies=np.array([course.record.policies[course.record.held.argmax()] for course in done]),
         values=np.array([course.values for course in done]),
         task_return=returns,
         episodes=np.array([course.record.episodes for course in done]),
@@ -104,6 +104,19 @@ def courses(graph: StateGraph, learner: Learner, mark: float | None) -> Courses:
         restless=np.array([course.restless for course in done]),
         followed=min(course.followed for course in done),
     )
+
+
+def _late_returns(graph: StateGraph, block: list[_Course]) -> Floats:
+    """Each course's exact task return, averaged over the policies that it held late in life."""
+    held = np.array([course.record.held for course in block])
+    policies = np.array([course.record.policies for course in block])
+    returns = np.zeros(held.shape)
+    returns[held > 0] = evaluate_many(graph, policies[held > 0]).task_return
+    sound = np.where(np.isnan(returns), 0.0, held)
+    weight = sound.sum(axis=1)
+    weight[weight < (1 - _NOTICED) * held.sum(axis=1)] = np.nan
+    mean: Floats = np.nansum(sound * returns, axis=1) / weight
+    return mean
 
 
 def is_greedy(graph: StateGraph, learner: Learner) -> bool:
@@ -119,7 +132,7 @@ def _rule(graph: StateGraph, learner: Learner) -> Rule:
         trace=learner.trace,
         temperature=0.0 if is_greedy(graph, learner) else temperature,
         epsilon=learner.epsilon,
-        exploration_decay=learner.exploration_decay,
+        exploration_decay=learner.exploration_decay + _SHARPENING * (learner.actor_alpha or 0),
         on_policy=learner.algorithm not in ("q", "watkins"),
         cuts_traces=learner.algorithm == "watkins",
         life=float(learner.steps or learner.episodes or 0),
@@ -141,8 +154,7 @@ def _course(graph: StateGraph, learner: Learner, rule: Rule, number: int, budget
     starts /= starts.sum()
 
     def followed_by(kernel: Callable[..., tuple[float, float, float]], work: float) -> _Course:
-        policies = np.zeros((_CHECKPOINTS, graph.percepts), np.int32)
-        record = Record(policies, np.zeros(_BUCKETS), np.zeros(_BUCKETS))
+        record = new_record(graph.percepts)
         table = new_table(graph.arrays.first_entry, values.copy())
         flow, errors = new_flow(graph.states), new_errors(graph.states, graph.percepts, len(values))
         plan = Plan(*np.zeros((4, len(values))), _loop_drop(graph))

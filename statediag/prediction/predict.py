@@ -15,7 +15,7 @@ from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
 from statediag.prediction import reasons
 from statediag.prediction.calibration import departures, episodes_of_agents, share_of_agents
-from statediag.prediction.courses import Courses, courses
+from statediag.prediction.courses import Courses, courses, is_greedy
 from statediag.prediction.guarantee import unmet_condition
 from statediag.prediction.prediction import INTRACTABLE, TRACTABLE, Prediction, Verdict
 from statediag.support.arrays import Bools
@@ -77,9 +77,8 @@ def _insufficient(found: Prediction) -> Prediction:
     proven = yardstick(found.graph.task).solves(bound) is False
     barriers = found.reasons if found.final_return is None else ()
     why = (*reasons.insufficiency(found.graph, bound, proven), *barriers)
-    return replace(
-        found, verdict="insufficient-memory", guaranteed=proven, solved_share=0.0, reasons=why
-    )
+    found = replace(found, solved_share=0.0, episodes_needed=None, reasons=why)
+    return replace(found, verdict="insufficient-memory", guaranteed=proven)
 
 
 def _estimated(graph: StateGraph, learner: Learner) -> Prediction:
@@ -150,7 +149,9 @@ def _caveats(
     graph: StateGraph, learner: Learner, found: Courses, unmet: str | None
 ) -> Iterator[str]:
     if unlike := list(departures(graph, learner)):
-        yield f"The estimates were not calibrated for this case: {'; '.join(unlike)}."
+        yield f"This lies outside what the estimates were checked on: {'; '.join(unlike)}."
+    if not is_greedy(graph, learner):
+        yield "Estimates are rougher for a learner that explores at random than for a greedy one."
     if found.followed < 1:
         yield (
             f"The policy changed so often that only the first {found.followed:.1%} of the life was "

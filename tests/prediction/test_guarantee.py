@@ -17,7 +17,7 @@ def unmet(task, memory="gated", **settings):
 
 
 def cued_task(seed):
-    """Cues, then levels of states wired at random, so that gated memory often finds a clear path."""
+    """Cues, then choices with random prizes, so that gated memory often has a clear path."""
     rng = random.Random(seed)
     cues, depth, cost = rng.randint(2, 3), rng.randint(1, 2), -rng.choice([0.02, 0.1, 0.4])
     table = {(0, c): {"on": sd.Outcome((1, c), cost)} for c in range(cues)}

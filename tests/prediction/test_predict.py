@@ -97,7 +97,8 @@ def test_settings_that_bar_learning_are_the_reason():
 def test_it_says_when_a_case_is_unlike_the_calibration():
     assert predicted("tmaze", "bit", trace=0.9).caveats == ()
     assert "--alpha" in predicted("tmaze", "bit", alpha=0.7).caveats[0]
-    assert "exploration" in predicted("tmaze", "bit", epsilon=0.1).caveats[0]
+    assert "explores at random" in predicted("tmaze", "bit", epsilon=0.1).caveats[0]
+    assert "a memory other than" in predicted("tmaze", "bit:forget=0.1").caveats[0]
     assert "endless" in predicted("tiger", episodes=5).caveats[0]
 
 

@@ -23,8 +23,15 @@ from statediag.prediction.dynamics.errors import (
     list_entries,
 )
 from statediag.prediction.dynamics.flow import Flow, pour, walk
+from statediag.prediction.dynamics.record import (
+    LATE,
+    Record,
+    forget_policies,
+    note_policy,
+    note_returns,
+)
 from statediag.prediction.dynamics.table import NO_RIVAL, Rule, Table, explore, rank
-from statediag.support.arrays import Floats, Ints
+from statediag.support.arrays import Floats
 from statediag.support.kernels import BorrowingKernel, helper
 
 _FIRST_STRIDE, _GROWTH = 2.0, 1.5  # episodes in a step after the policy changes, and then
@@ -33,14 +40,6 @@ _LOOPING = 30.0  # uses per episode that only a closed loop reaches
 _DEPTH = 0.7  # how far a run of bad outcomes ends below the rival, in updates
 _SLIDE_DEPTH = 0.3
 _RECOVERY = 0.5  # the share of what dips take that the mean update gives back
-
-
-class Record(NamedTuple):
-    """What a course fills in."""
-
-    policies: Ints  # (checkpoints, percepts) greedy choices over the last tenth
-    episodes: Floats  # (buckets,) lived in each equal part of the life
-    earned: Floats  # (buckets,) the sum of their returns
 
 
 class Plan(NamedTuple):
@@ -96,7 +95,12 @@ def follow(
             wait = min(wait, stride)
         until = min(lived + wait * length, 1.0)
         wait = min(wait, (1 - lived) / length)
-        _note(record, table, lived, until, length, earned)
+        note_returns(record, lived, until, length, earned)
+        if lived <= LATE < until:
+            forget_policies(record)
+        if until > LATE or work > LATE * budget:
+            late = wait if until <= LATE else (until - max(lived, LATE)) / length
+            note_policy(record, table.greedy, changed, episodes, late)
         if work > budget / 2:
             late_earned, late_episodes = late_earned + wait * earned, late_episodes + wait
             late_lived += wait * length
@@ -105,7 +109,7 @@ def follow(
         if explores:
             changed = _choose_again(table, errors, used, rule, episodes) or changed
     if lived < 1:  # the rest of the life goes as the second half of the work did
-        _note(record, table, lived, 1.0, late_lived / late_episodes, late_earned / late_episodes)
+        note_returns(record, lived, 1.0, late_lived / late_episodes, late_earned / late_episodes)
     return lived, restless if lived == 1 else 1.0, work
 
 
@@ -127,9 +131,15 @@ def _next_event(
         if drift < 0 and uses > _LOOPING:
             wait = min(wait, max(8 / uses, -1e-3 / drift / uses))
         rival = table.rival[percept]
-        if entry != table.first_entry[percept] + table.greedy[percept] or rival == NO_RIVAL:
+        if rival == NO_RIVAL:
             continue
-        lead = value - rival
+        # An entry that is only explored is the mirror image: it may rise above the greedy one.
+        greedy = table.first_entry[percept] + table.greedy[percept]
+        side = 1.0 if entry == greedy else -1.0
+        lead, drift = (
+            value - rival if entry == greedy else table.value[greedy] - value,
+            side * drift,
+        )
         if lead < -drift:
             wait = min(wait, (lead // (-alpha * drift) + 1) / uses)
         if -alpha * sums[entry, SLIDE] > lead:
@@ -141,9 +151,9 @@ def _next_event(
             variance = sums[entry, SQUARE] / uses - mean * mean
             if variance > 1e-9 * lead * lead:
                 skew = (sums[entry, CUBE] / uses - mean * mean * mean) / variance - 3 * mean
-                chance, drop = dip(lead, drift, variance, skew, alpha)
-                plan.rate[index], plan.landing[index] = chance * uses, value - drop
-                plan.drift[index] += _RECOVERY * chance / patience * drop / alpha
+                chance, drop = dip(lead, drift, variance, side * skew, alpha)
+                plan.rate[index], plan.landing[index] = chance * uses, value - side * drop
+                plan.drift[index] += side * _RECOVERY * chance / patience * drop / alpha
         if plan.rate[index] > 1e-300:
             wait = min(wait, max((patience - plan.strain[entry]) / plan.rate[index], 1 / uses))
     return wait, moving
@@ -191,7 +201,8 @@ def _advance(
             new = min(new, old - min(plan.loop_drop[percept], -3 * drift))
         plan.strain[entry] += plan.rate[index] * episodes
         if plan.rate[index] > 0 and plan.strain[entry] >= patience * (1 - 1e-9):
-            plan.strain[entry], new = 0.0, min(new, plan.landing[index])
+            landing, plan.strain[entry] = plan.landing[index], 0.0
+            new = min(new, landing) if landing < old else max(new, landing)
         table.value[entry] = new
         if table.last_taken[percept] - table.first_taken[percept] == 1:
             table.worth[percept] = new
@@ -213,20 +224,3 @@ def _choose_again(table: Table, errors: Errors, used: int, rule: Rule, episodes:
             explore(table, percept, rule, episodes)
             changed = changed or table.greedy[percept] != before
     return changed
-
-
-@helper
-def _note(
-    record: Record, table: Table, since: float, until: float, length: float, earned: float
-) -> None:
-    """Record a stretch of the life in which each episode lasts `length` of it."""
-    buckets, checkpoints = len(record.episodes), len(record.policies)
-    for bucket in range(int(since * buckets), min(int(until * buckets) + 1, buckets)):
-        episodes = (min(until, (bucket + 1) / buckets) - max(since, bucket / buckets)) / length
-        record.episodes[bucket] += episodes
-        record.earned[bucket] += episodes * earned
-    if until > 0.9:
-        for checkpoint in range(checkpoints):
-            if since < 1 - 0.1 * checkpoint / checkpoints <= until:
-                for percept in range(len(table.greedy)):
-                    record.policies[checkpoint, percept] = table.greedy[percept]

@@ -19,7 +19,7 @@ from statediag.analysis.search.best import best_policy
 from statediag.analysis.unaliased import unaliased
 from statediag.analysis.yardstick import yardstick
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Bools, Floats, Ints, owners
+from statediag.support.arrays import Bools, Floats, Ints, owners, summed
 
 Columns = dict[str, NDArray[Any]]
 
@@ -77,13 +77,14 @@ def _policy_traits(agents: Population, found: Measured) -> Columns:
         each = values[held].astype(float)
         known = ~np.isnan(each)
         with np.errstate(invalid="ignore"):
-            means: Floats = np.bincount(owner, np.where(known, each, 0)) / np.bincount(owner, known)
-        return means
+            means = np.bincount(owner, np.where(known, each, 0)) / np.bincount(owner, known)
+        return np.asarray(means, np.float64)
 
     def changes(sets: Ints) -> Floats:
         changed = (sets[held[1:]] != sets[held[:-1]]) & (owner[1:] == owner[:-1])
         steps = np.maximum(np.diff(agents.first) - 1, 1)
-        return np.bincount(owner[1:], changed, len(steps)) / steps
+        shares: Floats = summed(owner[1:], changed, len(steps)) / steps
+        return shares
 
     solving = found.task_return >= yardstick(graph.task).threshold
     looping = _looping(graph, agents.rules, found, solving)

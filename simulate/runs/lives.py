@@ -96,7 +96,8 @@ def _numbered(out: Output, policies: dict[bytes, int]) -> Ints:
     fresh = np.diff(ends, prepend=0) > 0
     written, bounds = out.policy_entry[: ends[-1]].tobytes(), [0, *(4 * ends[fresh]).tolist()]
     numbers = [policies.setdefault(written[a:b], len(policies)) for a, b in pairwise(bounds)]
-    return np.take(np.array(numbers, np.int32), fresh.cumsum() - 1).reshape(out.policy_ends.shape)
+    numbered: Ints = np.array(numbers, np.int32)[fresh.cumsum() - 1]
+    return numbered.reshape(out.policy_ends.shape)
 
 
 class _Worker:

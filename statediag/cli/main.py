@@ -1,6 +1,7 @@
 """The `statediag` program."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -17,8 +18,9 @@ from statediag.cli.reproduce import reproduce
 from statediag.cli.simulate import simulate
 from statediag.cli.sweep import sweep
 from statediag.support.errors import InputError
+from statediag.support.results import Result
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., Result]] = {
     "analyze": analyze,
     "certify": certify,
     "predict": predict,

@@ -134,10 +134,9 @@ class Enumeration:
         reached, contents = renumbered(self.pairs.pop(STATES).right[:states])
         seen = np.array([table.seen(table.contents.values_in_order[held]) for held in reached])
         shown, visible = renumbered(seen)
-        codes = task.observation[task_state].astype(np.int64)
-        codes *= len(shown)
-        codes += visible[contents]
-        codes, percept = renumbered(codes)
+        codes, percept = renumbered(
+            task.observation[task_state] * np.int64(len(shown)) + visible[contents]
+        )
         actions = tuple(table.actions)
         row_action = product.row_action[:rows]
         moves = np.array([action.task_action is not None for action in actions])[row_action]

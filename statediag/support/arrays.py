@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
 
 
 def offsets(lengths: ArrayLike) -> Ints:
@@ -65,3 +66,17 @@ def renumbered(codes: Ints) -> tuple[Ints, Ints]:
     present = np.zeros(codes.max() + 1, bool)  # no sorting where the codes are dense
     present[codes] = True
     return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[codes]
+
+
+def summed(owner: Ints, values: ArrayLike, count: int = 0) -> Floats:
+    """For each owner from 0 up, and at least `count` of them, the sum of its values."""
+    return np.asarray(np.bincount(owner, np.asarray(values, np.float64), count), np.float64)
+
+
+def scrambled(values: NDArray[Any]) -> Hashes:
+    """A 64-bit hash of each whole number: the finaliser of SplitMix64."""
+    bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    hashes: Hashes = bits ^ (bits >> np.uint64(31))
+    return hashes

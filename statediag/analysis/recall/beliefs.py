@@ -8,7 +8,7 @@ import numpy as np
 
 from statediag.analysis.observable import task_mdp
 from statediag.analysis.recall.groups import belief_groups
-from statediag.support.arrays import Floats, Ints, examples, ranges, row_classes
+from statediag.support.arrays import Floats, Ints, examples, ranges, row_classes, summed
 from statediag.tasks.task import END, Task
 
 _DECIMALS = 12  # beliefs that agree this far are one belief
@@ -63,7 +63,7 @@ class BeliefSpace:
             points.append(self.add(group, mass / mass.sum()))
             shares.append(mass.sum())
         self.start_points = dict(zip(starts, points, strict=True))  # by the first observation
-        self.start_shares = np.asarray(np.bincount(points, shares), float)
+        self.start_shares = summed(np.array(points), shares)
 
     def members(self, group: int) -> Ints:
         """The task states that a belief at this group ranges over."""
@@ -116,7 +116,7 @@ class BeliefSpace:
         outcomes = ranges(task.first_outcome[rows], counts)
         cell = np.repeat(np.arange(len(rows)), counts)
         ends = task.next_state[outcomes] == END
-        ending = np.bincount(cell, task.probability[outcomes] * ends).astype(float)
+        ending = summed(cell, task.probability[outcomes] * ends)
         outcomes, (here, action) = outcomes[~ends], np.divmod(cell[~ends], actions)
         reached, branches = self._groups.of_state[task.next_state[outcomes]], {}
         for following in np.unique(reached).tolist():

@@ -13,7 +13,7 @@ from statediag.analysis.mdp import Mdp, Solution, solve
 from statediag.analysis.recall.beliefs import BeliefSpace
 from statediag.analysis.recall.ceilings import Ceilings
 from statediag.analysis.recall.plans import HOPELESS, Plans
-from statediag.support.arrays import Floats, Ints, offsets, owners
+from statediag.support.arrays import Floats, Ints, offsets, owners, summed
 from statediag.tasks.task import END
 
 _STEPS_TRACED = 200
@@ -137,8 +137,7 @@ class BeliefModel:
         weight = min(space.task.discount, 0.99) * (links.probability * links.share)[onward]
         visits = flow = np.pad(space.start_shares, (0, len(space.points) - len(space.start_shares)))
         for _ in range(_STEPS_TRACED):
-            onwards = np.bincount(links.nearest[onward], flow[source[onward]] * weight, len(flow))
-            flow = np.asarray(onwards, float)
+            flow = summed(links.nearest[onward], flow[source[onward]] * weight, len(flow))
             visits = visits + flow
         loose = taken[(links.exact[taken] == END) & (links.group[taken] != END)]
         linked = np.append(self.upper.state_value, 0.0)[links.nearest[loose]]

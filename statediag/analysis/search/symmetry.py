@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 
 from statediag.analysis.search.budget import Budget
 from statediag.graph.graph import GraphArrays, StateGraph
-from statediag.support.arrays import Bools, Ints, offsets
-
-Hashes = NDArray[np.uint64]
+from statediag.support.arrays import Bools, Hashes, Ints, offsets, scrambled
 
 _MOST_TRANSITIONS = 500_000
 _MOST_CONTENTS = 24
@@ -21,13 +19,10 @@ _MOST_WORK = 2e8
 
 
 def _mixed(*parts: NDArray[Any]) -> Hashes:
-    """A 64-bit hash of the exact bits of parallel arrays (the finaliser of SplitMix64)."""
+    """A 64-bit hash of the exact bits of parallel arrays."""
     mixed = np.zeros(len(parts[0]), np.uint64)
     for part in parts:
-        mixed += part.astype(np.float64).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        mixed ^= mixed >> np.uint64(31)
+        mixed = scrambled(mixed + part.astype(np.float64).view(np.uint64))
     return mixed
 
 

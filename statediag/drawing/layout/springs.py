@@ -5,7 +5,7 @@ linear programme does not.
 """
 
 from graphlib import TopologicalSorter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,8 +43,9 @@ def settle(count: int, springs: Ties, struts: Ties) -> Floats:
     for round_number, firmness in enumerate(_FIRMNESS):
         for _ in range(_MOST_TRIES):
             pressed = struts.slack(x) < 0
-            pushes = struts._replace(strength=firmness * pressed)
-            x = _rest(count, Ties(*map(np.concatenate, zip(pull, pushes, strict=True))))
+            pushes = struts._replace(strength=np.where(pressed, firmness, 0.0))
+            both: list[Any] = [np.concatenate(pair) for pair in zip(pull, pushes, strict=True)]
+            x = _rest(count, Ties(*both))
             if (pressed == (struts.slack(x) < 0)).all():
                 break
         if round_number >= 2:  # tightening the nearly level springs makes them exactly level
@@ -80,4 +81,5 @@ def _without_overlap(x: Floats, struts: Ties) -> Floats:
     for index in TopologicalSorter(before).static_order():
         for other, length in before.get(index, {}).items():
             x[index] = max(x[index], x[other] + length)
-    return np.round(x - x.min(), 2)
+    placed: Floats = np.round(x - x.min(), 2)
+    return placed

@@ -194,5 +194,8 @@ def end_picture(end: End, height: float = 22) -> Picture:
     width = max(font.width(end.text) + height / 3, height)
     box = Box(0, complex(width, width if width < 1.25 * height else height))
     outline = rounded(box.grown(-1.5), 1.5) if end.kind == "punished" else pill(box)
-    shapes = [Path("card", outline, colour, fill, 1.2), Text("reward", end.text, 0, font)]
+    shapes: list[Shape] = [
+        Path("card", outline, colour, fill, 1.2),
+        Text("reward", end.text, 0, font),
+    ]
     return Picture(shapes, box.size)

@@ -6,18 +6,15 @@ This is probabilistic bisimulation (Larsen and Skou 1991), with signatures compa
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from statediag.drawing.viewing.subject import Subject, combined
-from statediag.support.arrays import Bools, Floats, Ints
+from statediag.support.arrays import Bools, Floats, Hashes, Ints, scrambled
 from statediag.support.caching import remembered
 from statediag.tasks.task import Task
 
 _MOST_WORK = 30_000_000  # transitions looked at, over all rounds
 _ROUND_WORK = 2000  # the overhead of a round, in transitions
 _PRECISION = 2.0**30  # probabilities count as equal to about nine places
-
-Hashes = NDArray[np.uint64]
 
 
 class _Moves(NamedTuple):
@@ -29,13 +26,6 @@ class _Moves(NamedTuple):
     reward: Floats
 
 
-def _mixed(values: np.ndarray) -> Hashes:
-    hashes = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        hashes = (hashes ^ (hashes >> np.uint64(29))) * np.uint64(factor)
-    return hashes ^ (hashes >> np.uint64(32))
-
-
 def _summed(owner: Ints, hashes: Hashes, count: int) -> Hashes:
     totals = np.zeros(count, np.uint64)
     np.add.at(totals, owner, hashes)
@@ -44,18 +34,18 @@ def _summed(owner: Ints, hashes: Hashes, count: int) -> Hashes:
 
 def _spread(owner: Ints, leads: Hashes, probability: Floats, count: int) -> Hashes:
     """A hash of each owner's distribution. Outcomes that lead alike pool before rounding."""
-    pooled = _mixed(leads + owner.astype(np.uint64))
+    pooled = scrambled(leads + owner.astype(np.uint64))
     _, first, pool = np.unique(pooled, return_index=True, return_inverse=True)
     shares = np.rint(np.bincount(pool, probability) * _PRECISION).astype(np.uint64)
-    return _summed(owner[first], _mixed(leads[first] + shares), count)
+    return _summed(owner[first], scrambled(leads[first] + shares), count)
 
 
 def _signatures(classes: Ints, moves: _Moves) -> Hashes:
     """For each state, a hash of what its actions pay and which classes they lead to."""
     rewards = (moves.reward + 0.0).view(np.uint64)
-    leads = _mixed(_mixed(np.append(classes, -1)[moves.following]) + _mixed(rewards))
+    leads = scrambled(scrambled(np.append(classes, -1)[moves.following]) + scrambled(rewards))
     by_row = _spread(moves.outcome_row, leads, moves.probability, len(moves.row_state))
-    return _summed(moves.row_state, _mixed(by_row + _mixed(moves.row_name)), len(classes))
+    return _summed(moves.row_state, scrambled(by_row + scrambled(moves.row_name)), len(classes))
 
 
 def _refined(classes: Ints, moves: _Moves) -> Ints | None:

@@ -11,7 +11,7 @@ import numpy as np
 from statediag.analysis.aliasing import aliasing
 from statediag.drawing.overlay import Overlay
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Bools, Floats, Ints, row_classes
+from statediag.support.arrays import Bools, Floats, Ints, row_classes, summed
 from statediag.tasks.task import END
 
 
@@ -56,7 +56,7 @@ class Subject:
     def start(self) -> Floats:
         """For each state, the probability of starting there."""
         arrays = self.graph.arrays
-        return np.bincount(arrays.start_state, arrays.start_probability, self.graph.states)
+        return summed(arrays.start_state, arrays.start_probability, self.graph.states)
 
     @cached_property
     def role(self) -> Ints:
@@ -79,7 +79,9 @@ class Subject:
         arrays = self.graph.arrays
         choices = self.graph.choices[arrays.percept]
         first = arrays.first_outcome[arrays.first_row]
-        return choices + (arrays.first_outcome[arrays.first_row + choices] - first) // 10
+        outcomes = arrays.first_outcome[arrays.first_row + choices] - first
+        weights: Ints = choices + outcomes // 10
+        return weights
 
     @cached_property
     def usual_reward(self) -> float | None:

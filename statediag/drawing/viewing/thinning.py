@@ -6,7 +6,7 @@ import numpy as np
 
 from statediag.drawing.viewing.subject import combined, members
 from statediag.drawing.viewing.transitions import Transitions
-from statediag.support.arrays import Bools, Floats, Ints, examples
+from statediag.support.arrays import Bools, Floats, Ints, examples, summed
 
 _HUB = 5  # edges of one kind from one node
 _SPARSE = 1.3  # lines for each node
@@ -38,9 +38,9 @@ def bundled(table: Transitions, sizes: Ints, usual_reward: float | None) -> tupl
         source=table.source[first],
         target=table.target[first],
         kind=table.kind[first],
-        traffic=np.bincount(bundle, table.traffic * table.probability),
-        chance=np.bincount(bundle, table.probability / sizes[table.source]),
-        rewarding=np.bincount(bundle, table.reward > max(usual_reward or 0, 0)) > 0,
+        traffic=summed(bundle, table.traffic * table.probability),
+        chance=summed(bundle, table.probability / sizes[table.source]),
+        rewarding=summed(bundle, table.reward > max(usual_reward or 0, 0)) > 0,
         nodes=len(sizes),
     )
     return bundles, bundle

@@ -6,7 +6,7 @@ import numpy as np
 
 from statediag.drawing.viewing.alike import restarting_rows
 from statediag.drawing.viewing.subject import Subject, members
-from statediag.support.arrays import Bools, Floats, Ints, examples, renumbered
+from statediag.support.arrays import Bools, Floats, Ints, examples, renumbered, summed
 from statediag.tasks.task import END
 
 UNDRAWN, RESTART = -2, -3  # targets, beside the nodes' places and END
@@ -59,7 +59,7 @@ def _batch(subject: Subject, states: Ints, place: Ints) -> Transitions:
         kind=writes.astype(np.int8) + (writes & arrays.row_moves[row]),
         source=place[state[pair]],
         target=target[first],
-        probability=np.bincount(pool, arrays.probability[outcome]),
+        probability=summed(pool, arrays.probability[outcome]),
         reward=rewards[reward[first]],
         traffic=subject.traffic(state, choice)[pair],
     )

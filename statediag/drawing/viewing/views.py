@@ -128,8 +128,8 @@ def _merged(subject: Subject) -> Selection:
 def _trajectories(subject: Subject, base: Selection, most: int) -> Selection:
     """The marked part of `base` and what lies a step off it; unmarked, its part near the start."""
     if not subject.marked[base.states].any():
-        note = ("What lies nearest the start.",) * (base.nodes > most)
-        return base._replace(notes=(*base.notes, *note))
+        cut = ("What lies nearest the start.",) * (base.nodes > most)
+        return base._replace(notes=(*base.notes, *cut))
     key = np.full(subject.graph.states, -1)
     key[base.states] = first_seen(base.keys)
     path = trajectories(subject, key >= 0, 10 * most)

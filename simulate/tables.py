@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simulate.latex import tabulars
 from simulate.runs.reporting import Z_95
 from statediag.support.errors import InputError, unknown
 from statediag.support.files import PathLike, write_file
@@ -26,24 +27,6 @@ FORMATS = (".csv", ".md", ".tex")
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "|": r"\textbar{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "[": "{[}",  # after \\ a bracket or a star would be read as its option
-        "*": "{*}",
-        "–": "--",
-        "λ": r"$\lambda$",
-        "α": r"$\alpha$",
-        "γ": r"$\gamma$",
-        "ε": r"$\varepsilon$",
-    }
-)
 
 
 def share_interval(count: int, total: int) -> tuple[float, float]:
@@ -76,6 +59,8 @@ class Table(Result):
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    keys: int = 1  # the leading columns that name a row, repeated where LaTeX splits a wide table
+    note: str = ""  # what the cells hold, shown below them
 
     def __post_init__(self) -> None:
         if any(len(row) != len(self.columns) for row in self.rows):
@@ -99,7 +84,7 @@ class Table(Result):
         return self
 
     def _cells(self, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
-        """The header and rows as one line of text a cell, and which columns hold numbers."""
+        """The header and rows as text, and which columns hold numbers."""
         table = self.for_reading()
         rows = zip(*map(_without_dust, zip(*table.rows, strict=True)), strict=True)
         lines = [[escape(_shown(cell)) for cell in row] for row in (table.columns, *rows)]
@@ -111,17 +96,19 @@ class Table(Result):
 
     def to_markdown(self) -> str:
         """A pipe table."""
-        (header, *rows), numeric = self._cells(lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+        (header, *rows), numeric = self._cells(_markdown)
         rule = ["---:" if right else "---" for right in numeric]
-        return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+        return "\n".join(lines + self._below("\n{}", _markdown))
+
+    def _below(self, layout: str, escape: Callable[[str], str]) -> list[str]:
+        note = self.for_reading().note
+        return [layout.format(escape(note))] if note else []
 
     def to_latex(self) -> str:
-        """A `tabular` that needs no package."""
-        lines, numeric = self._cells(lambda text: text.translate(_LATEX))
-        header, *rows = (" & ".join(line) + r" \\" for line in lines)
-        layout = "".join("r" if right else "l" for right in numeric)
-        body = [r"\hline", header, r"\hline", *rows, r"\hline"]
-        return "\n".join([rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"])
+        """One `tabular` below another, as many as it takes to fit a column of text."""
+        table = self.for_reading()
+        return tabulars(*self._cells(str), table.keys, table.note)
 
     def to_csv(self) -> str:
         """Full precision. Text that a spreadsheet would run as a formula gets a leading `'`."""
@@ -145,15 +132,25 @@ class Table(Result):
         return {"rows": self.records()}
 
     def report(self) -> str:
-        lines, numeric = self._cells(str)
+        lines, numeric = self._cells(_one_line)
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         layout = "  ".join(f"{{:{'<>'[r]}{w}}}" for r, w in zip(numeric, widths, strict=True))
-        return "\n".join(layout.format(*line).rstrip() for line in lines)
+        aligned = [layout.format(*line).rstrip() for line in lines]
+        return "\n".join(aligned + self._below("{}", str))
 
     def _repr_html_(self) -> str:
         (header, *rows), _ = self._cells(html.escape)
         lines = [_tagged("th", header), *(_tagged("td", row) for row in rows)]
-        return f'<table class="tex2jax_ignore mathjax_ignore">{_tagged("tr", lines)}</table>'
+        body = "".join(self._below("<caption>{}</caption>", html.escape)) + _tagged("tr", lines)
+        return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
 
 
 def _tagged(tag: str, texts: list[str]) -> str:
@@ -178,7 +175,7 @@ def _shown(cell: Any) -> str:
         return "yes" if cell else "no"
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell + 0.0:.4g}"
-    return f"{cell:,}" if isinstance(cell, int) else " ".join(str(cell or "").split())
+    return f"{cell:,}" if isinstance(cell, int) else str(cell or "")
 
 
 def _inert(cell: Any) -> Any:

@@ -18,6 +18,8 @@ Merge = Mapping[str, str | Iterable[str]]
 
 COLUMNS = ("behaviour", "count", "agents", "share", "low", "high")
 
+_NOTE = "Agents (share) [95% interval of the share]. A dash is none."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BehaviourTable(Table):
@@ -31,11 +33,11 @@ class BehaviourTable(Table):
             same = self.rows[first : first + len(classes)]
             cells = [_cell(row[keys + 1], *row[keys + 3 :]) for row in same]
             rows.append([*same[0][:keys], same[0][keys + 2], *cells])
-        return Table([*self.columns[:keys], "agents", *classes], rows)
+        return Table([*self.columns[:keys], "agents", *classes], rows, max(keys, 1), _NOTE)
 
 
 def _cell(count: int, share: float, low: float, high: float) -> str:
-    return f"{count:,} ({share:.0%}, {100 * low:.0f}–{100 * high:.0f})"
+    return f"{count:,} ({share:.0%})\n[{100 * low:.0f}–{100 * high:.0f}]" if count else "–"
 
 
 def behaviour_table(
@@ -58,8 +60,9 @@ def behaviour_table(
     Examples
     --------
     >>> behaviour_table({"bit": {"optimal": 3, "thrashing": 17}})
-    condition  agents  optimal        thrashing
-    bit            20  3 (15%, 5–36)  17 (85%, 64–95)
+    condition  agents  optimal         thrashing
+    bit            20  3 (15%) [5–36]  17 (85%) [64–95]
+    Agents (share) [95% interval of the share]. A dash is none.
     """
     if not isinstance(conditions, Mapping):
         raise InputError("Give the conditions as a dict from labels to runs, as in {'bit': run}.")
@@ -88,7 +91,8 @@ def tabulated(
         for name in classes:
             count = merged[name]
             rows.append((*label, name, count, total, count / total, *share_interval(count, total)))
-    return BehaviourTable([*names, *COLUMNS], rows)
+    headings = [f"given_{name}" if name in COLUMNS else name for name in names]
+    return BehaviourTable([*headings, *COLUMNS], rows)
 
 
 def _counts(label: object, source: object) -> Mapping[str, int]:

@@ -13,16 +13,24 @@ from numpy.typing import NDArray
 from simulate.behaviours.needs import needs
 from simulate.behaviours.population import Rules
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Floats, Ints, examples, offsets, owners, ranges
+from statediag.support.arrays import (
+    Floats,
+    Hashes,
+    Ints,
+    examples,
+    offsets,
+    owners,
+    pooled,
+    ranges,
+    scrambled,
+)
 from statediag.tasks.task import END
-
-Digests = NDArray[np.uint64]
 
 
 class _Links(NamedTuple):
     """Labelled links between the nodes, which are each policy's memory values."""
 
-    label: Digests
+    label: Hashes
     source: Ints
     target: Ints
     policy: Ints  # (nodes,) in rising order
@@ -34,26 +42,26 @@ def renaming_classes(graph: StateGraph, rules: Rules) -> Ints:
     colour = np.zeros(len(links.policy), np.uint64)
     while True:
         colour = _refined(links, colour)
-        classes = _numbers(_summed(links.policy, colour, rules.policies))
+        classes = _numbers(pooled(links.policy, colour, rules.policies))
         # Equal colours prove policies alike only once no two values of one policy share a colour.
-        kinds = _numbers(_digest(links.policy, colour))
+        kinds = _numbers(scrambled(links.policy, colour))
         tied = (np.bincount(kinds)[kinds] > 1) & (np.bincount(classes)[classes] > 1)[links.policy]
         if not tied.any():
             return classes
         nodes = np.flatnonzero(tied)
         nodes = nodes[np.lexsort((colour[nodes], links.policy[nodes]))]
         singled = nodes[examples(_numbers(links.policy[nodes]))]
-        colour[singled] = _digest(colour[singled])
+        colour[singled] = scrambled(colour[singled])
 
 
-def _refined(links: _Links, colour: Digests) -> Digests:
+def _refined(links: _Links, colour: Hashes) -> Hashes:
     """Colour each node by its links and their far ends, until that tells no more apart."""
     kinds, nodes = 0, len(colour)
     while True:
-        leaving = _summed(links.source, _digest(links.label, colour[links.target]), nodes)
-        arriving = _summed(links.target, _digest(links.label, colour[links.source]), nodes)
-        colour = _digest(colour, leaving, arriving)
-        before, kinds = kinds, len(np.unique(_digest(links.policy, colour)))
+        leaving = pooled(links.source, scrambled(links.label, colour[links.target]), nodes)
+        arriving = pooled(links.target, scrambled(links.label, colour[links.source]), nodes)
+        colour = scrambled(colour, leaving, arriving)
+        before, kinds = kinds, len(np.unique(scrambled(links.policy, colour)))
         if kinds == before:
             return colour
 
@@ -67,9 +75,9 @@ def _links(graph: StateGraph, rules: Rules) -> _Links:
     first, effect, held = _effects(graph, *np.divmod(distinct, width))
     counts = np.diff(first)[pair]
     taken = ranges(first[pair], counts)
-    steps = _digest(effect[taken], np.repeat(_rounded(shares), counts))
+    steps = scrambled(effect[taken], np.repeat(_rounded(shares), counts))
     walker = np.repeat(owners(offsets([len(part[0]) for part in parts])), counts)
-    starts = _digest(graph.task_state[arrays.start_state], _rounded(arrays.start_probability))
+    starts = scrambled(graph.task_state[arrays.start_state], _rounded(arrays.start_probability))
     begun = np.tile(graph.contents[arrays.start_state], rules.policies)
     policy = np.append(walker, np.repeat(np.arange(rules.policies), len(starts)))
     sides = np.repeat(graph.contents[states], counts), held[taken]
@@ -79,7 +87,7 @@ def _links(graph: StateGraph, rules: Rules) -> _Links:
     return _Links(label, numbers[: len(label)], numbers[len(label) :], nodes // values)
 
 
-def _effects(graph: StateGraph, states: Ints, choices: Ints) -> tuple[Ints, Digests, Ints]:
+def _effects(graph: StateGraph, states: Ints, choices: Ints) -> tuple[Ints, Hashes, Ints]:
     """For each (state, choice), a run with a label for each memory value that it can lead to.
 
     Policies share these, so that the cost of many outcomes is not paid again for each policy.
@@ -88,7 +96,7 @@ def _effects(graph: StateGraph, states: Ints, choices: Ints) -> tuple[Ints, Dige
     edges = graph.edges(states, choices)
     here, ending = states[edges.pair], edges.following == END
     there = np.where(ending, here, edges.following)
-    outcomes = _digest(
+    outcomes = scrambled(
         graph.task_state[here],
         needs(graph).move[arrays.first_entry[arrays.percept[here]] + choices[edges.pair]],
         arrays.row_writes[edges.row],
@@ -97,28 +105,11 @@ def _effects(graph: StateGraph, states: Ints, choices: Ints) -> tuple[Ints, Dige
     )
     codes, same = np.unique(edges.pair * values + graph.contents[there], return_inverse=True)
     pair, held = np.divmod(codes, values)
-    return offsets(np.bincount(pair)), _summed(same, outcomes, len(codes)), held
+    return offsets(np.bincount(pair)), pooled(same, outcomes, len(codes)), held
 
 
 def _rounded(probability: Floats) -> Ints:
     return np.round(probability * 1e12).astype(np.int64)
-
-
-def _digest(*columns: NDArray[Any]) -> Digests:
-    """Mix whole numbers row by row, with the finaliser of SplitMix64."""
-    mixed = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        mixed += column.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed ^= mixed >> np.uint64(shift)
-            mixed *= np.uint64(factor)
-    return mixed
-
-
-def _summed(owner: Ints, digests: Digests, count: int) -> Digests:
-    totals = np.zeros(count, np.uint64)
-    np.add.at(totals, owner, digests)
-    return totals
 
 
 def _numbers(codes: NDArray[Any]) -> Ints:

@@ -16,7 +16,7 @@ from simulate.behaviours.evidence import evidence
 from simulate.behaviours.grouping import renaming_classes
 from simulate.behaviours.population import Population
 from simulate.behaviours.traits import Traits
-from simulate.behaviours.writes import missed_cue
+from simulate.behaviours.writes import missing_the_cue
 from simulate.tables import Table, share_interval
 from statediag.analysis.policy import Policy, StochasticPolicy
 from statediag.graph.graph import StateGraph
@@ -133,18 +133,15 @@ class Behaviours(Result):
         return self._positions[str(agent)]
 
     def policy(self, agent: Agent, *, fallback: bool = False) -> Policy | StochasticPolicy:
-        """An agent's final policy; with `fallback`, as it runs after a missed cue."""
+        """An agent's final policy; with `fallback`, overlooking the cue by a random first step."""
         agents, position = self._population, self._position(agent)
         if not fallback:
             return agents.rules.policy(self.graph, agents.final[position])
-        lapsed = missed_cue(self.graph)
-        if lapsed is None:
-            raise InputError(f"{self.graph.title} shows no cue at its start alone to miss.")
         if position >= agents.whole.policies:
             raise InputError(
                 f"Whole policies were kept for the first {agents.whole.policies:,} only."
             )
-        return agents.whole.policy(lapsed, position)
+        return missing_the_cue(self.graph, agents.whole.subset(np.array([position])))
 
     def diagram(self, agent: Agent, *, fallback: bool = False, **options: Any) -> Diagram:
         """The state diagram with `policy(agent)` marked. The options are `statediag.diagram`'s."""

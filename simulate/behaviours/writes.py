@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulate.behaviours.measure import measure
-from simulate.behaviours.population import Rules
-from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Floats, Ints
-from statediag.support.caching import remembered
-from statediag.support.errors import listed
+from simulate.behaviours.population import Rules, percepts_of
+from statediag.analysis.policy import AnyPolicy, StochasticPolicy
+from statediag.graph.graph import GraphArrays, StateGraph
+from statediag.support.arrays import Floats, Ints, ranges
+from statediag.support.errors import InputError, listed
 from statediag.tasks.task import END
 
 _PLACES_SHOWN = 50
@@ -32,59 +32,76 @@ def write_places(graph: StateGraph, rules: Rules, which: Ints, sets: Ints) -> ND
     _, examples, kinds = np.unique(sets[which], return_index=True, return_inverse=True)
     texts = np.empty(len(examples), object)
     for kind, index in enumerate(which[examples].tolist()):
-        writing, _ = _writes(graph, rules, index)
+        writing, _ = _writes(rules.policy(graph, index))
         seen = np.unique(graph.percept_observation[graph.arrays.percept[writing]])
         texts[kind] = listed((graph.task.observations[each] for each in seen), _PLACES_SHOWN)
     return texts[kinds]
 
 
-def _writes(graph: StateGraph, rules: Rules, index: int) -> tuple[Ints, Ints]:
+def _writes(policy: AnyPolicy) -> tuple[Ints, Ints]:
     """The reached states in which a policy writes, and its actions there."""
-    states, choices, _ = rules.policy(graph, index).pairs()
-    rows = graph.arrays.first_row[states] + choices
-    writing = graph.arrays.row_writes[rows]
-    return states[writing], graph.arrays.row_action[rows[writing]]
+    arrays, (states, choices, _) = policy.graph.arrays, policy.pairs()
+    rows = arrays.first_row[states] + choices
+    writing = arrays.row_writes[rows]
+    return states[writing], arrays.row_action[rows[writing]]
 
 
 def fallbacks(graph: StateGraph, rules: Rules, least: float) -> tuple[Floats, list[str]]:
     """How much each policy uses memory after a missed cue and, if over `least`, its usual write."""
-    lapsed, writes = missed_cue(graph), [""] * rules.policies
-    if lapsed is None:
+    late, writes = _started_late(graph), [""] * rules.policies
+    if late is None:
         return np.full(rules.policies, np.nan), writes
-    discount = np.minimum(graph.arrays.row_discount, _HORIZON)
-    used = measure(graph, rules, lapsed.arrays._replace(row_discount=discount)).used
+    used, lapsed = measure(graph, rules, late).used, replace(graph, arrays=late)
     for index in np.flatnonzero(used > least).tolist():
-        _, actions = _writes(lapsed, rules, index)
+        _, actions = _writes(rules.policy(lapsed, index))
         if len(actions):
             writes[index] = str(graph.actions[np.bincount(actions).argmax()].memory_action)
     return used, writes
 
 
-@remembered
-def missed_cue(graph: StateGraph) -> StateGraph | None:
-    """The graph started one random task action late, with nothing written.
+def missing_the_cue(graph: StateGraph, rules: Rules) -> StochasticPolicy:
+    """The one policy of `rules`, but with a random task action and no write wherever a cue is."""
+    slip = _slip(graph)
+    if not slip.any():
+        raise InputError(f"{graph.title} has no cue that only its start shows, or no memory.")
+    probability = np.zeros(graph.table_size)
+    probability[rules.entry] = rules.share
+    slips = np.repeat(np.add.reduceat(slip, graph.arrays.first_entry[:-1]) > 0, graph.choices)
+    return StochasticPolicy(graph, np.where(slips, slip, probability))
 
-    None unless there is memory, and a cue: two or more observations that only the start shows.
+
+def _slip(graph: StateGraph) -> Floats:
+    """For each entry, its chance if the agent overlooks a cue.
+
+    Cues are observations that only the start shows, if there are two or more.
     """
-    arrays, task = graph.arrays, graph.task
+    task, chances = graph.task, np.zeros(graph.table_size)
     later = task.observation[task.next_state[task.next_state != END]]
-    if not graph.has_memory or len(np.setdiff1d(task.observation[task.start > 0], later)) < 2:
-        return None
+    cues = np.setdiff1d(task.observation[task.start > 0], later)
+    if graph.has_memory and len(cues) > 1:
+        percepts = np.flatnonzero(np.isin(graph.percept_observation, cues))
+        entries = ranges(graph.arrays.first_entry[percepts], graph.choices[percepts])
+        plain = np.array([action.memory_action is None for action in graph.actions])
+        entries = entries[plain[graph.entry_action[entries]]]
+        percepts = percepts_of(graph, entries)
+        chances[entries] = 1 / np.bincount(percepts)[percepts]
+    return chances
+
+
+def _started_late(graph: StateGraph) -> GraphArrays | None:
+    """The graph's arrays, started where an overlooked cue leads and with every step discounted."""
+    arrays = graph.arrays
     states, choices = graph.pairs(arrays.start_state)
-    start = np.repeat(
-        np.arange(len(arrays.start_state)), graph.choices[arrays.percept[arrays.start_state]]
-    )
-    plain = ~arrays.row_writes[arrays.first_row[states] + choices]
-    start, edges = start[plain], graph.edges(states[plain], choices[plain])
-    share = arrays.start_probability[start] / np.bincount(start)[start]
-    going = edges.following != END
+    start = np.repeat(arrays.start_probability, graph.choices[arrays.percept[arrays.start_state]])
+    share = start * _slip(graph)[arrays.first_entry[arrays.percept[states]] + choices]
+    edges = graph.edges(states, choices)
+    chance = share[edges.pair] * arrays.probability[edges.outcome]
+    going = (edges.following != END) & (chance > 0)
     if not going.any():
         return None
-    chance = (share[edges.pair] * arrays.probability[edges.outcome])[going]
     following, place = np.unique(edges.following[going], return_inverse=True)
-    late = arrays._replace(
+    return arrays._replace(
         start_state=following.astype(np.int32),
-        start_probability=np.bincount(place, chance) / chance.sum(),
+        start_probability=np.bincount(place, chance[going]) / chance[going].sum(),
+        row_discount=np.minimum(arrays.row_discount, _HORIZON),
     )
-    names = (*graph.restriction_names, "after a missed first step")
-    return replace(graph, arrays=late, restriction_names=names)

@@ -64,12 +64,8 @@ class Condition(Result):
 
     @property
     def row(self) -> dict[str, Any]:
-        """Its row in the table. A result named like a variable gets the prefix `result_`."""
-        row = dict(self.variables)
-        for name, value in {**self.results, "error": self.error}.items():
-            taken = name in self.variables and (name not in SETTINGS or name == "steps")
-            row[f"result_{name}" if taken else name] = value
-        return row
+        """Its row in the table."""
+        return row_of(self.variables, {**self.results, "error": self.error})
 
     @cached_property
     def run(self) -> Run:
@@ -95,6 +91,15 @@ def label_of(variables: Mapping[str, Any]) -> str:
     """Variables as `bit, n = 2`."""
     named = (CASE, "task", "memory", "algorithm")
     return ", ".join(str(v) if name in named else f"{name} = {v}" for name, v in variables.items())
+
+
+def row_of(variables: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, Any]:
+    """Variables, then results. A setting shows the value used; any other namesake is `result_`."""
+    row = dict(variables)
+    for name, value in results.items():
+        taken = name in variables and (name not in SETTINGS or name == "steps")
+        row[f"result_{name}" if taken else name] = value
+    return row
 
 
 def results_of(run: Record, prediction: Record | None) -> dict[str, Any]:

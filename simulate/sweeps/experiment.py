@@ -15,6 +15,7 @@ import numpy as np
 
 from simulate.expressions import calculate, names_in
 from statediag.graph.build import state_graph
+from statediag.graph.graph import StateGraph
 from statediag.learner import Learner
 from statediag.support.errors import InputError, unknown
 
@@ -27,8 +28,8 @@ SETTINGS = ("task", *dict.fromkeys(_PASSED_ON), "scaffold", "predict")
 BEST = "best"  # in place of a trace: search for it
 CASE = "case"
 
-_LISTS = ("freeze", "force", "forbid", "attend", "restrictions")
-_TEXTS = ("task", "memory", "algorithm", *_LISTS)
+LISTS = ("freeze", "force", "forbid", "attend", "restrictions")
+_TEXTS = ("task", "memory", "algorithm", *LISTS)
 _MOST_CONDITIONS = 100_000
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 
@@ -142,7 +143,7 @@ def _layered(
             if name != "vary":
                 vary.pop(name, None)
                 settings[name] = value
-                if name not in _LISTS and _is_series(value):
+                if name not in LISTS and _is_series(value):
                     vary[name] = _series(name, value, place)
         for name, values in varied.items():
             if not name.isidentifier() or name == CASE:
@@ -179,6 +180,8 @@ def _label(value: Any) -> Any:
         return ", ".join(str(_label(part)) for part in value) or "none"
     if isinstance(value, Mapping):
         return ", ".join(f"{key}={_label(part)}" for key, part in value.items()) or "none"
+    if isinstance(value, StateGraph):
+        return value.title
     name = getattr(value, "name", None) or getattr(value, "__name__", None)
     return "default" if value is None else str(name or value)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simulate.plots import plain, save_figure
-from simulate.sweeps.condition import label_of
+from simulate.sweeps.condition import label_of, row_of
 from simulate.sweeps.result import Sweep
 from simulate.sweeps.series import split
 from simulate.sweeps.store import INDEX, Store, read_index, write_index
@@ -65,9 +65,12 @@ def published(sweep: Sweep, out: Path, store: Store, *, figures: bool) -> Sweep:
 
 def _tables(sweep: Sweep) -> Iterator[tuple[str, Table]]:
     yield "table.csv", sweep.table()
+    yield from ((name, sweep.overview()) for name in ("table.md", "table.tex"))
     behaviours = sweep.behaviours()
     yield from ((f"behaviours{suffix}", behaviours) for suffix in FORMATS)
-    laws = [others | row for others, fit in sweep.scalings() for row in fit.table().records()]
+    laws = [
+        row_of(others, row) for others, fit in sweep.scalings() for row in fit.table().records()
+    ]
     optional = {"searches.csv": sweep.searches(), "scaling.csv": Table.of(laws)}
     if sweep.along:
         optional["groups.csv"] = sweep.groups()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +19,7 @@ from simulate.sweeps.experiment import (
     BEST,
     GRAPH_SETTINGS,
     LEARNER_SETTINGS,
+    LISTS,
     RUN_SETTINGS,
     TASK_SETTINGS,
 )
@@ -42,6 +43,7 @@ _SWITCHES = (
     "keep_curves",
     "predict",
 )
+_KEPT_TRANSITIONS = 200_000
 _fingerprint = remembered(fingerprint)
 
 
@@ -86,12 +88,19 @@ class Job:
         }
 
 
-def job_of(settings: Mapping[str, Any]) -> Job:
-    """The simulation that a condition's settings ask for. A trace to be searched for is 0."""
+def job_of(settings: Mapping[str, Any], recent: dict[str, StateGraph]) -> Job:
+    """The simulation that a condition's settings ask for. A trace to be searched for is 0.
+
+    An equal graph among the `recent` ones takes the place of its own, with all that is known of it.
+    """
     for name, value in _among(settings, _SWITCHES).items():
         if not isinstance(value, bool):
             raise InputError(f"{name} is {value!r}. Give true or false.")
-    graph, given = _graph(settings), _among(settings, LEARNER_SETTINGS)
+    for name, value in _among(settings, (*LISTS, "accumulators")).items():
+        if not isinstance(value, Mapping if name == "accumulators" else Iterable):
+            wanted = "table of features" if name == "accumulators" else "list"
+            raise InputError(f"{name} is {value!r}. Give a {wanted}.")
+    graph, given = _shared(_graph(settings), recent), _among(settings, LEARNER_SETTINGS)
     learner = Learner(**(given | {"trace": 0} if given.get("trace") == BEST else given))
     options = RUN_SETTINGS | _among(settings, tuple(RUN_SETTINGS))
     return Job(graph, learner.resolved(graph), options, _scaffold(settings))
@@ -107,6 +116,13 @@ def _graph(settings: Mapping[str, Any]) -> StateGraph:
     if adjustments or not isinstance(task, StateGraph):
         task = load_task(task, **adjustments)
     return state_graph(task, **_among(settings, GRAPH_SETTINGS))
+
+
+def _shared(graph: StateGraph, recent: dict[str, StateGraph]) -> StateGraph:
+    recent[_fingerprint(graph)] = graph = recent.pop(_fingerprint(graph), graph)
+    while len(recent) > 1 and sum(each.transitions for each in recent.values()) > _KEPT_TRANSITIONS:
+        del recent[next(iter(recent))]
+    return graph
 
 
 def _scaffold(settings: Mapping[str, Any]) -> Scaffold | None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from simulate.behaviours.classes import Rule
 from simulate.behaviours.classify import classify
 from simulate.behaviours.comparison import BehaviourTable, Merge, tabulated
-from simulate.sweeps.condition import Condition, label_of
+from simulate.sweeps.condition import Condition, label_of, row_of
 from simulate.sweeps.pictures import curves_figure, heat_map_figure
 from simulate.sweeps.scaling import Scaling, fit_scaling
 from simulate.sweeps.series import Series, group_of, split
@@ -30,11 +30,11 @@ if TYPE_CHECKING:
 _ROWS_SHOWN, _FAILURES_SHOWN = 60, 10
 _HEADINGS = {
     "final_return": "return",
-    "predicted_final_return": "predicted",
+    "predicted_final_return": "predicted return",
     "solved_share": "solved",
-    "predicted_solved_share": "predicted",
+    "predicted_solved_share": "predicted solved",
     "episodes_to_converge": "converged by",
-    "predicted_episodes_to_converge": "predicted",
+    "predicted_episodes_to_converge": "predicted by",
 }
 
 
@@ -144,7 +144,7 @@ class Sweep(Result):
 
     def searches(self) -> Table:
         """Every trace tried in the conditions with `trace = "best"`."""
-        return Table.of([{**c.variables, **row} for c in self.conditions for row in c.search])
+        return Table.of([row_of(c.variables, row) for c in self.conditions for row in c.search])
 
     def series(self, along: str | None = None) -> Series:
         """The finished conditions that differ only in one numeric variable, in its order."""
@@ -168,7 +168,7 @@ class Sweep(Result):
             solved = [condition.results["solved_share"] for condition in members]
             group = group_of(solved) if len(solved) > 1 else "ungrouped"
             shares = {"first_solved": solved[0], "last_solved": solved[-1]}
-            rows.append({**others, "group": group, "conditions": len(members), **shares})
+            rows.append(row_of(others, {"group": group, "conditions": len(members), **shares}))
         return Table.of(rows)
 
     def scaling(
@@ -239,20 +239,22 @@ class Sweep(Result):
             "reused": self.reused,
             "searches": self.searches().records(),
             "groups": self.groups().records() if self.along else [],
-            "scaling": [others | scaling.to_dict() for others, scaling in self.scalings()],
+            "scaling": [row_of(others, fit.to_dict()) for others, fit in self.scalings()],
             "folder": self.folder and str(self.folder),
             "files": list(self.files),
         }
 
-    def _overview(self) -> Table:
-        shown = self.finished[:_ROWS_SHOWN]
+    def overview(self) -> Table:
+        """The main columns of the finished conditions, for reading."""
+        shown = self.finished
         headings = {name: name for name in self.variables}
         headings |= {"trace": "trace"} if any(c.search for c in shown) else {}
         headings |= {n: h for n, h in _HEADINGS.items() if any(n in c.results for c in shown)}
-        rows = [c.row | {"trace": c.results["trace"]} for c in shown]
-        return Table(
-            list(headings.values()), [[row.get(name) for name in headings] for row in rows]
-        )
+        if any(c.results["final_return"] is None for c in shown):
+            headings["reward_per_step"] = "reward per step"
+        rows = [{**c.results, **c.variables} | {"trace": c.results["trace"]} for c in shown]
+        cells = [[row.get(name) for name in headings] for row in rows]
+        return Table(list(headings.values()), cells, max(len(self.variables), 1))
 
     def report(self) -> str:
         failed, hidden = self.failed, len(self.finished) - _ROWS_SHOWN
@@ -260,7 +262,8 @@ class Sweep(Result):
         counts += f", {len(failed):,} without results" * bool(failed)
         parts = [counted(len(self.conditions), "condition") + counts]
         if self.finished:
-            parts.append(self._overview().report() + f"\nand {hidden:,} more" * (hidden > 0))
+            first = replace(self, conditions=self.finished[:_ROWS_SHOWN])
+            parts.append(first.overview().report() + f"\nand {hidden:,} more" * (hidden > 0))
         if self.along and self.finished:
             parts.append(f"Along {self.along}\n{self.groups().report()}")
         laws = (f"{label_of(o)}: {fit.summary()}".lstrip(": ") for o, fit in self.scalings())

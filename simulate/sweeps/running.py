@@ -14,6 +14,7 @@ from simulate.sweeps.jobs import Job, Record, job_of
 from simulate.sweeps.machines import Cluster, Local
 from simulate.sweeps.store import Store
 from simulate.sweeps.traces import best_trace
+from statediag.graph.graph import StateGraph
 from statediag.specs import users_error
 from statediag.support.errors import InputError
 
@@ -23,6 +24,7 @@ class Runner:
 
     def __init__(self, experiment: Experiment, store: Store, machine: Local | Cluster) -> None:
         self._experiment, self._store, self._machine = experiment, store, machine
+        self._graphs: dict[str, StateGraph] = {}
         self._building = threading.Lock()  # users' own functions need not be safe in threads
 
     def outcomes(self) -> Generator[tuple[int, Condition, bool], None, None]:
@@ -49,7 +51,7 @@ class Runner:
     def _finished(self, plan: Plan) -> tuple[Condition, bool]:
         with self._building:
             settings = plan.called()
-            job = job_of(settings)
+            job = job_of(settings, self._graphs)
         search: list[Record] = []
         if settings.get("trace") == BEST:
             trace, search = best_trace(lambda traces: self._tries(job, traces))

@@ -74,7 +74,8 @@ def sweep(
         found = _carried_out(found, Runner(declared, store, workers), store, progress)
     if not found.finished:
         first = found.failed[0]
-        raise InputError(f"Every condition failed. The first is {first.label}: {first.error}")
+        every = f"Every condition failed. The first is {first.label}: " * (len(waiting) > 1)
+        raise InputError(f"{every}{first.error}")
     return published(found, folder, store, figures=figures) if folder else found
 
 

@@ -143,6 +143,7 @@ def test_remembering_a_visited_place_shows_as_a_fallback():
     assert list(found.traits.fallback_writes) == ["gate place", ""]
     assert "With a fallback: 1 agent" in found.report()
     assert found.policy(0, fallback=True).to_dict()["colour=none place=5 | _"] == "gate place"
+    assert "<svg" in found.diagram(0, fallback=True).svg
 
 
 def test_pacing_for_ever_in_a_discounted_task_is_looping():

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 import simulate
 import statediag as sd
-from simulate.behaviours.classes import OPTIMAL
+from simulate.behaviours.classes import CLASSES, OPTIMAL
 from simulate.tables import Table, share_interval
 
 TEXTS = ["A | _", "*a* _b_ `c`", "<b>x</b> &amp;", "[a](b)", r"a\|b", "$x$ ~~y~~", "snake_case"]
@@ -31,16 +31,26 @@ def test_markdown_shows_text_as_it_is():
 def test_latex_shows_text_as_it_is():
     table = Table(["a_b", "n"], [[r"[1] \x{&} 5% #$^~|<", 1200], ["two\nlines", None]])
     assert table.to_latex().splitlines() == [
-        r"\begin{tabular}{lr}",
+        r"{\small\setlength{\tabcolsep}{4pt}",
+        r"\noindent\begin{tabular}{lr}",
         r"\hline",
         r"a\_b & n \\",
         r"\hline",
         r"{[}1] \textbackslash{}x\{\&\} 5\% \#\$\textasciicircum{}\textasciitilde{}\textbar{}"
         r"\textless{} & 1,200 \\",
-        r"two lines &  \\",
+        r"\begin{tabular}[t]{@{}l@{}}two\\lines\end{tabular} &  \\",
         r"\hline",
-        r"\end{tabular}",
+        r"\end{tabular}\par}",
     ]
+
+
+def test_a_wide_table_is_split_with_its_keys_repeated_and_no_cell_lost():
+    counts = {name: 10 + place for place, name in enumerate(CLASSES)}
+    blocks = simulate.behaviour_table({"first": counts}).to_latex().split(r"\medskip")
+    assert len(blocks) > 3
+    assert all("first &" in block for block in blocks[:-1])
+    assert all("".join(blocks).count(f"}}{count} (") == 1 for count in counts.values())
+    assert "interval" in blocks[-1]
 
 
 def test_csv_keeps_numbers_and_disarms_formulas():
@@ -64,10 +74,12 @@ def test_a_table_across_conditions(tmp_path):
     assert table.save(tmp_path / "t.md").read_text().splitlines() == [
         "| memory | agents | optimal | thrashing | looping |",
         "| --- | ---: | --- | --- | --- |",
-        "| gated | 4 | 2 (50%, 15–85) | 0 (0%, 0–49) | 2 (50%, 15–85) |",
-        "| bit | 10 | 1 (10%, 2–40) | 9 (90%, 60–98) | 0 (0%, 0–28) |",
+        "| gated | 4 | 2 (50%) \\[15–85\\] | – | 2 (50%) \\[15–85\\] |",
+        "| bit | 10 | 1 (10%) \\[2–40\\] | 9 (90%) \\[60–98\\] | – |",
+        "",
+        r"Agents (share) \[95% interval of the share\]. A dash is none.",
     ]
-    assert r"2 (50\%, 15--85)" in table.save(tmp_path / "t.tex").read_text()
+    assert r"2 (50\%)\\{[}15--85]" in table.save(tmp_path / "t.tex").read_text()
     assert len(table.save(tmp_path / "t.csv").read_text().splitlines()) == 7
 
 

@@ -46,7 +46,7 @@ def test_one_failing_condition_loses_no_other(sweep):
     with pytest.raises(sd.InputError, match="has no run: unknown memory"):
         found.one(memory="gatd", n=3).read()
     with pytest.raises(sd.InputError, match=r"Every condition failed.*Give true or false"):
-        sweep(composed=3)
+        sweep(composed=[3, 4])
 
 
 def test_changing_restrictions_are_passed_on(sweep):
@@ -60,8 +60,9 @@ def test_changing_restrictions_are_passed_on(sweep):
 
 
 def test_a_variable_and_a_result_of_one_name_both_appear(sweep):
-    row = sweep(task="tmaze:delay={states}", vary={"states": [1]}).one().row
-    assert (row["states"], row["result_states"]) == (1, 6)
+    found = sweep(task="tmaze:delay={states}", vary={"states": [1]}, agents=[3])
+    assert (found.one().row["states"], found.one().row["result_states"]) == (1, 6)
+    assert found.behaviours().to_frame().columns.is_unique
 
 
 def test_the_thesis_groups_and_the_quadratic_law_appear(sweep):

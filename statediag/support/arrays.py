@@ -73,10 +73,19 @@ def summed(owner: Ints, values: ArrayLike, count: int = 0) -> Floats:
     return np.asarray(np.bincount(owner, np.asarray(values, np.float64), count), np.float64)
 
 
-def scrambled(values: NDArray[Any]) -> Hashes:
-    """A 64-bit hash of each whole number: the finaliser of SplitMix64."""
-    bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    hashes: Hashes = bits ^ (bits >> np.uint64(31))
-    return hashes
+def scrambled(*columns: NDArray[Any]) -> Hashes:
+    """A 64-bit hash of each row of whole numbers, by the finaliser of SplitMix64."""
+    bits = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        bits += column.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            bits ^= bits >> np.uint64(shift)
+            bits *= np.uint64(factor)
+    return bits
+
+
+def pooled(owner: Ints, hashes: Hashes, count: int) -> Hashes:
+    """For each of `count` owners, a hash of its hashes that ignores their order."""
+    totals = np.zeros(count, np.uint64)
+    np.add.at(totals, owner, hashes)
+    return totals

@@ -20,10 +20,7 @@ _MOST_WORK = 2e8
 
 def _mixed(*parts: NDArray[Any]) -> Hashes:
     """A 64-bit hash of the exact bits of parallel arrays."""
-    mixed = np.zeros(len(parts[0]), np.uint64)
-    for part in parts:
-        mixed = scrambled(mixed + part.astype(np.float64).view(np.uint64))
-    return mixed
+    return scrambled(*(part.astype(np.float64).view(np.uint64) for part in parts))
 
 
 class _Signatures:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statediag.drawing.viewing.subject import Subject, combined
-from statediag.support.arrays import Bools, Floats, Hashes, Ints, scrambled
+from statediag.support.arrays import Bools, Floats, Hashes, Ints, pooled, scrambled
 from statediag.support.caching import remembered
 from statediag.tasks.task import Task
 
@@ -26,18 +26,12 @@ class _Moves(NamedTuple):
     reward: Floats
 
 
-def _summed(owner: Ints, hashes: Hashes, count: int) -> Hashes:
-    totals = np.zeros(count, np.uint64)
-    np.add.at(totals, owner, hashes)
-    return totals
-
-
 def _spread(owner: Ints, leads: Hashes, probability: Floats, count: int) -> Hashes:
     """A hash of each owner's distribution. Outcomes that lead alike pool before rounding."""
-    pooled = scrambled(leads + owner.astype(np.uint64))
-    _, first, pool = np.unique(pooled, return_index=True, return_inverse=True)
+    alike = scrambled(leads + owner.astype(np.uint64))
+    _, first, pool = np.unique(alike, return_index=True, return_inverse=True)
     shares = np.rint(np.bincount(pool, probability) * _PRECISION).astype(np.uint64)
-    return _summed(owner[first], scrambled(leads[first] + shares), count)
+    return pooled(owner[first], scrambled(leads[first] + shares), count)
 
 
 def _signatures(classes: Ints, moves: _Moves) -> Hashes:
@@ -45,7 +39,7 @@ def _signatures(classes: Ints, moves: _Moves) -> Hashes:
     rewards = (moves.reward + 0.0).view(np.uint64)
     leads = scrambled(scrambled(np.append(classes, -1)[moves.following]) + scrambled(rewards))
     by_row = _spread(moves.outcome_row, leads, moves.probability, len(moves.row_state))
-    return _summed(moves.row_state, scrambled(by_row + scrambled(moves.row_name)), len(classes))
+    return pooled(moves.row_state, scrambled(by_row + scrambled(moves.row_name)), len(classes))
 
 
 def _refined(classes: Ints, moves: _Moves) -> Ints | None:

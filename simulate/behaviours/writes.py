@@ -83,8 +83,8 @@ def _slip(graph: StateGraph) -> Floats:
         entries = ranges(graph.arrays.first_entry[percepts], graph.choices[percepts])
         plain = np.array([action.memory_action is None for action in graph.actions])
         entries = entries[plain[graph.entry_action[entries]]]
-        percepts = percepts_of(graph, entries)
-        chances[entries] = 1 / np.bincount(percepts)[percepts]
+        owner = percepts_of(graph, entries)
+        chances[entries] = 1 / np.bincount(owner)[owner]
     return chances
 
 

@@ -60,9 +60,6 @@ def classify(
         raise InputError("--agent, --group and --fallback say what to draw. Add --draw FILE.")
     if agent is not None and group is not None:
         raise InputError("Both --agent and --group are given. Give one or the other.")
-    inputs = {Path(path).resolve() for path in (policies, traces, given["task"]) if path}
-    if output and output.resolve() in inputs:
-        raise InputError(f"-o {output} would overwrite the input. Give another name.")
     found = sim.classify(
         graph_options(**given) if policies or traces else _run_file(given),
         policies=policies,

@@ -12,7 +12,7 @@ import statediag as sd
 from statediag import Outcome
 from statediag.analysis.yardstick import yardstick
 
-Table = dict[Hashable, tuple[object, dict[str, Any]]]  # state: (observation, actions)
+Table = dict[Hashable, tuple[object, Any]]  # state: (observation, actions)
 MOVES = {"north": (0, 1), "east": (1, 0), "south": (0, -1), "west": (-1, 0)}
 
 

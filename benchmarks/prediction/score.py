@@ -7,7 +7,6 @@ python benchmarks/prediction/score.py --seen   # those that it was developed and
 import argparse
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from truth import read_truth
 
@@ -93,7 +92,7 @@ def draw(pairs: pd.DataFrame) -> None:
         for ax, (kind, some), colour in zip(
             figure.subplots(1, 2, sharey=True), pairs.groupby("kind"), COLOURS, strict=False
         ):
-            bins = some.groupby(pd.cut(some.predicted, np.linspace(0, 1, 7)), observed=True)
+            bins = some.groupby((some.predicted * 6).astype(int), observed=True)
             ax.plot([0, 1], [0, 1], color="grey", linewidth=0.8, linestyle="--")
             ax.plot(
                 some.predicted, some.solved_share, ".", alpha=0.3, color=colour, label="one pair"
@@ -122,7 +121,7 @@ def main() -> None:
     show("Unproven pairs", {name: scores(pairs, column) for name, column in METHODS.items()})
     for column in ("family", "kind", "trace"):
         show(f"By {column}", {str(k): scores(some, by=column) for k, some in pairs.groupby(column)})
-    others = {suite: scores(some, by="suite") for suite, some in unproven.groupby("suite")}
+    others = {str(k): scores(some, by="suite") for k, some in unproven.groupby("suite")}
     show("By suite", others)
     show(
         "By learner", {str(k): scores(some, by="suite") for k, some in learners.groupby("settings")}

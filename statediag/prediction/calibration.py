@@ -36,7 +36,7 @@ def share_of_agents(succeeded: Bools) -> float:
 
 def episodes_of_agents(episodes: float) -> int:
     """The episodes that agents are expected to need, given those that the courses took."""
-    return math.ceil(episodes * fitted()["episodes"]["factor"])
+    return math.ceil(episodes * float(fitted()["episodes"]["factor"]))
 
 
 def extents(graph: StateGraph, learner: Learner) -> dict[str, float]:
@@ -62,8 +62,6 @@ def departures(graph: StateGraph, learner: Learner) -> Iterator[str]:
         low, high = checked[name]
         if value > high or (value < low and name != "states"):
             yield f"{name} {value:,.6g} (checked: {low:,.6g} to {high:,.6g})"
-    if graph.task.endless:
-        yield "an endless task"
     if any(kind not in checked["memories"] for kind in _kinds(graph.memory_name)):
         yield f"a memory other than {listed(checked['memories'])}"
     if learner.algorithm == "td":

@@ -126,6 +126,7 @@ def is_greedy(graph: StateGraph, learner: Learner) -> bool:
 
 def _rule(graph: StateGraph, learner: Learner) -> Rule:
     scale, temperature = graph.task.reward_scale, learner.temperature or 0.0
+    horizons = (1 - graph.task.discount) * (learner.max_steps or 0)
     return Rule(
         alpha=learner.alpha,
         alpha_decay=learner.alpha_decay,
@@ -139,6 +140,7 @@ def _rule(graph: StateGraph, learner: Learner) -> Rule:
         life_in_steps=learner.steps is not None,
         max_steps=float(learner.max_steps or 0),
         reward_scale=scale,
+        counted=1 / max(horizons, 1) if graph.task.endless else 1.0,
     )
 
 
@@ -157,7 +159,7 @@ def _course(graph: StateGraph, learner: Learner, rule: Rule, number: int, budget
         record = new_record(graph.percepts)
         table = new_table(graph.arrays.first_entry, values.copy())
         flow, errors = new_flow(graph.states), new_errors(graph.states, graph.percepts, len(values))
-        plan = Plan(*np.zeros((4, len(values))), _loop_drop(graph))
+        plan = Plan(_loop_drop(graph), *np.zeros((4, len(values))))
         done = kernel(graph.arrays, table, flow, errors, plan, record, starts, patience, rule, work)
         return _Course(record, table.value, *done)
 

@@ -75,7 +75,7 @@ def is_insufficient(graph: StateGraph) -> bool:
 def _insufficient(found: Prediction) -> Prediction:
     bound = stochastic_bound(found.graph)
     proven = yardstick(found.graph.task).solves(bound) is False
-    barriers = found.reasons if found.final_return is None else ()
+    barriers = (each for each in found.reasons if each.kind in ("free-loop", "cut-short"))
     why = (*reasons.insufficiency(found.graph, bound, proven), *barriers)
     found = replace(found, solved_share=0.0, episodes_needed=None, reasons=why)
     return replace(found, verdict="insufficient-memory", guaranteed=proven)
@@ -111,12 +111,18 @@ def _estimated(graph: StateGraph, learner: Learner) -> Prediction:
         guaranteed=guaranteed,
         solved_share=share,
         best_share=0.0 if best.task_return is None else best_share,
-        final_return=found.final_return,
+        final_return=_final_return(graph, found),
         episodes_to_converge=converged if in_time else None,
         episodes_needed=needed,
         reasons=tuple(why),
         caveats=tuple(_caveats(graph, learner, found, unmet)),
     )
+
+
+def _final_return(graph: StateGraph, found: Courses) -> float | None:
+    """Agents get out of a loop by changing their policy on the way, which courses cannot follow."""
+    free = graph.task.endless | ~np.isnan(found.task_return) | (found.restless < _IN_TIME)
+    return found.only(free).final_return if free.any() else None
 
 
 def _verdict(share: float) -> Verdict:
@@ -148,6 +154,11 @@ def _episodes_needed(
 def _caveats(
     graph: StateGraph, learner: Learner, found: Courses, unmet: str | None
 ) -> Iterator[str]:
+    if graph.task.endless:
+        yield (
+            "An endless task lies outside what the estimates were checked on, and they can be far "
+            "off, the final return most of all. Confirm them by simulation."
+        )
     if unlike := list(departures(graph, learner)):
         yield f"This lies outside what the estimates were checked on: {'; '.join(unlike)}."
     if not is_greedy(graph, learner):
@@ -157,6 +168,8 @@ def _caveats(
             f"The policy changed so often that only the first {found.followed:.1%} of the life was "
             "followed. It is taken to stay as it was then."
         )
+    if _final_return(graph, found) is None:
+        yield "The greedy policy keeps looping, so the final return cannot be estimated."
     if unmet and not yardstick(graph.task).recall.exact:
         yield "Perfect recall's return is only bracketed, so only sure solutions are counted."
     if unmet and not best_policy(graph).complete:

@@ -89,7 +89,8 @@ def success(graph: StateGraph, learner: Learner, found: Courses) -> Reason:
     aliased = int(graph.aliased[states].sum())
     text = (
         f"As optimism drains, the expected updates settle on a policy that solves the task, though "
-        f"{aliased:,} of its {len(states):,} states are aliased."
+        f"{'all' if aliased == len(states) else f'{aliased:,}'} of its {len(states):,} states are "
+        "aliased."
     )
     if learner.trace:
         text += (
@@ -157,10 +158,7 @@ def _ending(ending: Policy, found: Courses, course: int, best: Policy | None) ->
         return reason("loops", text, states, choices)
     text = f"Agents that fail tend to end with a task return near {earned + 0.0:.2g}."
     met = ending.reached_percepts
-    differs = (
-        met[(best.choice[met] >= 0) & (best.choice[met] != ending.choice[met])] if best else ()
-    )
-    if best and len(differs):
+    if best and len(differs := met[(best.choice[met] >= 0) & (best.choice != ending.choice)[met]]):
         percept = differs[0]
         values = found.values[course, graph.arrays.first_entry[percept] :]
         wanted, taken = best.choice[percept], ending.choice[percept]

@@ -66,9 +66,10 @@ class Trend(Result):
         if self.law:
             rivals = f"; {' or '.join(self.rivals)} is not ruled out" * bool(self.rivals)
             growth = f"The estimated episodes are {self.law.name}: {self.law.formula('n')}{rivals}."
-        notes = dict.fromkeys(note for found in self.predictions for note in found.caveats)
+        doubted = [(n, p) for n, p in zip(self.values, self.predictions, strict=True) if p.caveats]
+        notes = [f"At n = {number(n)}: {' '.join(found.caveats)}" for n, found in doubted]
         table = aligned([("n", "verdict", "solve it", "episodes needed"), *rows])
-        return "\n\n".join([table, growth, *(paragraph(f"Note: {note}") for note in notes)])
+        return "\n\n".join([table, growth, *map(paragraph, notes)])
 
 
 def trend(

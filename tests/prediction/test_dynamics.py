@@ -25,7 +25,8 @@ def poured(graph, values):
     for percept in range(graph.percepts):
         rank(table, percept)
     reached, loops = walk(graph.arrays, table, flow)
-    earned, _ = pour(graph.arrays, table, flow, reached, graph.arrays.start_probability, 1000.0)
+    rule = module._rule(graph, sd.Learner(q0=0).resolved(graph))
+    earned, _ = pour(graph.arrays, table, flow, reached, graph.arrays.start_probability, rule)
     return table, flow, reached, loops, earned
 
 

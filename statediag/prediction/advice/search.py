@@ -56,9 +56,7 @@ class Search:
             yield "The time ran out before every setup was tried. Raise --time-limit."
 
     def _add(self, setup: Setup, graph: StateGraph | None) -> None:
-        heapq.heappush(
-            self._queue, (len(setup.changes(self.start)), next(self._order), setup, graph)
-        )
+        heapq.heappush(self._queue, (setup.distance(self.start), next(self._order), setup, graph))
 
     def _visit(self, setup: Setup, graph: StateGraph | None) -> None:
         if graph is None:
@@ -99,9 +97,15 @@ class Search:
 
     def _rank(self, setup: Setup) -> tuple[float, ...]:
         found = self.predictions[setup]
-        size = len(setup.changes(self.start))
+        size = setup.distance(self.start)
         shortfall = max(_SAFE - found.solved_share, 0)
-        return shortfall, size, not found.guaranteed, found.graph.table_size, -found.solved_share
+        return (
+            shortfall,
+            size,
+            not found.guaranteed,
+            len(found.graph.contents_names),
+            -found.solved_share,
+        )
 
     def _best(self) -> list[Setup]:
         """The best of each family: a kind of new memory, or a way to mend the starting one."""

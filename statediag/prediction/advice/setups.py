@@ -1,5 +1,6 @@
 """The changes that `advise` tries: memories, freezes and λ."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -75,6 +76,13 @@ class Setup:
             f"set the trace to {number(self.trace)}": self.trace != start.trace,
         }
         return [text for text, changed in described.items() if changed]
+
+    def distance(self, start: "Setup") -> int:
+        """The number of changes. A new memory counts once for each slot that it has."""
+        slots = (
+            re.search(r"(?:k|slots)=(\d+)", self.memory) if self.memory != start.memory else None
+        )
+        return len(self.changes(start)) + (int(slots[1]) - 1 if slots else 0)
 
     def options(self) -> dict[str, Any]:
         """The setup as options of `state_graph` and `Learner`."""

@@ -45,11 +45,11 @@ _RECOVERY = 0.5  # the share of what dips take that the mean update gives back
 class Plan(NamedTuple):
     """How each entry in use will move, in the order of their listing."""
 
+    loop_drop: Floats  # (percepts,) a loop is left by up to this much at once, to save steps
     drift: Floats  # the target less the value
     rate: Floats  # dips per episode
     landing: Floats  # the value after a dip
     strain: Floats  # (entries,) the expected number of dips since the last
-    loop_drop: Floats  # (percepts,) a loop is left by up to this much at once, to save steps
 
 
 @BorrowingKernel
@@ -81,7 +81,7 @@ def follow(
         stride = _FIRST_STRIDE if changed else stride * _GROWTH
         if changed or explores:
             reached, loops = walk(arrays, table, flow)
-            earned, steps = pour(arrays, table, flow, reached, starts, rule.max_steps)
+            earned, steps = pour(arrays, table, flow, reached, starts, rule)
             used = list_entries(arrays, table, flow, reached, errors, work)
             length = (steps if rule.life_in_steps else 1.0) / rule.life
         for _ in range(3 if loops and rule.trace > 0 and (changed or explores) else 1):
@@ -100,7 +100,7 @@ def follow(
             forget_policies(record)
         if until > LATE or work > LATE * budget:
             late = wait if until <= LATE else (until - max(lived, LATE)) / length
-            note_policy(record, table.greedy, changed, episodes, late)
+            note_policy(record, table.greedy, changed, episodes / rule.counted, late / rule.counted)
         if work > budget / 2:
             late_earned, late_episodes = late_earned + wait * earned, late_episodes + wait
             late_lived += wait * length

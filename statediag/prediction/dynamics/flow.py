@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statediag.graph.graph import GraphArrays
-from statediag.prediction.dynamics.table import Table
+from statediag.prediction.dynamics.table import Rule, Table
 from statediag.support.arrays import Floats, Ints
 from statediag.support.kernels import helper
 
@@ -69,7 +69,7 @@ def walk(arrays: GraphArrays, table: Table, flow: Flow) -> tuple[int, bool]:
 
 @helper
 def pour(
-    arrays: GraphArrays, table: Table, flow: Flow, reached: int, starts: Floats, max_steps: float
+    arrays: GraphArrays, table: Table, flow: Flow, reached: int, starts: Floats, rule: Rule
 ) -> tuple[float, float]:
     """Find the visits from `starts`. Returns an episode's return and its steps."""
     for index in range(len(starts)):
@@ -86,10 +86,11 @@ def pour(
         if left < 1e-4:
             break
         if sweep == _SWEEPS - 1 or left > 0.999 * before:
-            more = min(left / max(before - left, 1e-12), max_steps * left / moved)
+            more = min(left / max(before - left, 1e-12), rule.max_steps * left / moved)
             for index in range(reached):
                 flow.visits[flow.order[index]] += more * flow.latest[flow.order[index]]
-            earned += gain * min(more, discounted / max(discounted_before - discounted, 1e-12))
+            series = discounted / max(discounted_before - discounted, 1e-12)
+            earned += gain * min(series, more, rule.counted * rule.max_steps * left / moved)
             return earned, steps + more * moved
         before, discounted_before = left, discounted
     return earned, steps

@@ -56,6 +56,7 @@ def note_policy(record: Record, greedy: Ints, changed: bool, now: float, episode
 
     A loop drains as soon as it is entered, so it takes no time here. An agent's table holds it
     until the next episode, though, so one brief policy in each episode counts for all of it.
+    In an endless task, time is given in horizons of the discount in place of episodes.
     """
     if changed or not record.marks[_CURRENT]:
         brief = episodes < _BRIEF

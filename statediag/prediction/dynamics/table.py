@@ -26,6 +26,7 @@ class Rule(NamedTuple):
     life_in_steps: bool
     max_steps: float
     reward_scale: float
+    counted: float  # the share of an episode's steps that its return counts: 1 unless endless
 
 
 class Table(NamedTuple):

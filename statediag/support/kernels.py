@@ -7,6 +7,7 @@ serves both ways. Kernels and their helpers see only arrays, scalars and named t
 import hashlib
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -63,6 +64,8 @@ class Kernel(Generic[P, R]):
         import numba
         from numba.extending import register_jitable
 
+        import statediag.support.compiling  # noqa: F401 (it registers itself with numba)
+
         helpers = set(_helpers_of(self.python))
         for function in helpers:
             if not _helpers[function]:
@@ -72,8 +75,11 @@ class Kernel(Generic[P, R]):
         files = sorted({function.__code__.co_filename for function in helpers})
         digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files))
         self.python.__qualname__ += "_" + digest.hexdigest()[:8]
-        jit = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=self._counts_references)
-        return cast("Callable[P, R]", jit(self.python))
+        jit = numba.njit(nogil=True, error_model="numpy", _nrt=self._counts_references)
+        compiled = jit(self.python)
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
+            compiled.enable_caching()
+        return cast("Callable[P, R]", compiled)
 
 
 class BorrowingKernel(Kernel[P, R]):

@@ -1,6 +1,5 @@
 """The return of perfect recall: exact where the beliefs are few, else a proven bracket."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from statediag.analysis.recall.ceilings import Ceilings
 from statediag.analysis.recall.model import BeliefModel
 from statediag.analysis.recall.plans import HOPELESS, Plans
 from statediag.support.arrays import Floats, Ints, examples, renumbered
+from statediag.support.clock import now
 from statediag.tasks.task import END, Task
 
 # Work is counted in multiplications, of which a core does roughly this many in a second.
@@ -70,12 +70,12 @@ class _Budget:
     """Seconds by the clock or, without a limit, a fixed amount of work."""
 
     def __init__(self, time_limit: float | None) -> None:
-        self.time_limit, self.begun, self.work = time_limit, time.monotonic(), 0.0
+        self.time_limit, self.begun, self.work = time_limit, now(), 0.0
 
     def spent(self) -> float:
         if self.time_limit is None:
             return self.work / (_DEFAULT_SECONDS * _WORK_PER_SECOND)
-        return (time.monotonic() - self.begun) / max(self.time_limit, 1e-9)
+        return (now() - self.begun) / max(self.time_limit, 1e-9)
 
 
 def recall(task: Task, time_limit: float | None) -> Recall:

@@ -1,10 +1,10 @@
 """How long a search may run: by the clock, or by a count of work that no load can change."""
 
 import math
-import time
 
 import numpy as np
 
+from statediag.support.clock import now
 from statediag.support.errors import InputError
 
 # Work is counted in turns of a compiled inner loop, of about a nanosecond each.
@@ -26,7 +26,7 @@ class Budget:
         self._assured, self._deadline = FIXED_WORK * share, -math.inf
         if time_limit is not None:
             self._assured = min(FIXED_WORK, _ASSURED_PER_SECOND * time_limit) * share
-            self._deadline = time.monotonic() + time_limit * share
+            self._deadline = now() + time_limit * share
 
     @property
     def spent(self) -> float:
@@ -40,7 +40,7 @@ class Budget:
 
     def allows(self, turns: float) -> bool:
         """Whether there is time left, or work for more than this many turns."""
-        return self.spent + turns < self._assured or time.monotonic() < self._deadline
+        return self.spent + turns < self._assured or now() < self._deadline
 
     def spend(self, turns: float) -> None:
         """Count work."""

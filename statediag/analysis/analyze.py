@@ -18,7 +18,13 @@ from statediag.graph.graph import StateGraph
 from statediag.support.clock import DEFAULT_TIME_LIMIT, Clock
 from statediag.support.results import Result
 
-Diagnosis = Literal["sufficient", "memory-too-small", "no-memory-would-help", "undecided"]
+Diagnosis = Literal[
+    "sufficient",
+    "memory-too-small",
+    "no-more-memory-would-help",
+    "no-memory-would-help",
+    "undecided",
+]
 
 _LISTED = 100  # groups, their states, and interfering actions in the JSON
 
@@ -94,7 +100,7 @@ class Analysis(Result):
         if not self.sufficient:
             return "undecided" if self.sufficient is None else "memory-too-small"
         hidden = self.recall_bound < self.yardstick.pass_mark(self.observable_return)
-        return "no-memory-would-help" if hidden else "sufficient"
+        return "no-more-memory-would-help" if hidden else "sufficient"
 
     @property
     def null_reasons(self) -> dict[str, str]:

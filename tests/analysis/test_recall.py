@@ -24,7 +24,7 @@ def noisy_cue(error):
 def test_a_noisy_cue_is_beyond_any_memory():
     analysis = sd.analyze(noisy_cue(0.05))
     assert (analysis.observable_return, analysis.recall_return) == pytest.approx((1, 0.9))
-    assert (analysis.sufficient, analysis.diagnosis) == (True, "no-memory-would-help")
+    assert (analysis.sufficient, analysis.diagnosis) == (True, "no-more-memory-would-help")
 
 
 def test_recall_equals_brute_force_on_tasks_that_end():

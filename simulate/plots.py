@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from simulate.runs.record import RunRecord
 from simulate.runs.reporting import Z_95
+from statediag.drawing.wording import printable
 from statediag.support.errors import InputError, unknown
 from statediag.support.files import PathLike, replacing
 from statediag.support.results import number
@@ -64,7 +65,7 @@ _AXIS_LABELS = {
 
 def plain(text: object) -> str:
     """Text that matplotlib shows as it is, neither as mathematics nor hidden from a legend."""
-    escaped = str(text).replace("$", r"\$")
+    escaped = printable(str(text)).replace("$", r"\$")
     return " " + escaped if escaped.startswith("_") else escaped
 
 

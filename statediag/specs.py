@@ -199,6 +199,10 @@ def _from_python(spec: str, kind: type[T], faults: dict[str, Any] | None = None)
         made = _called(found if callable(found) else lambda: found, options, name, faults)
     except InputError:
         raise
+    except SystemExit:
+        raise InputError(
+            f'{file} exits when it is read. Put that part under if __name__ == "__main__".'
+        ) from None
     except Exception as error:
         raise users_error(error) or InputError(f"{file}: {error}. Mend the file.") from error
     if not isinstance(made, kind):

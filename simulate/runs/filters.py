@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from statediag.graph.graph import StateGraph
 from statediag.memories.gated import feature_gate
 from statediag.support.arrays import Bools, Floats
 from statediag.support.errors import InputError, unknown
+from statediag.tasks.task import LARGEST_REWARD
 
 _MOST_FILTERS = 63
 
@@ -50,13 +52,14 @@ def initial_accumulators(
 
 
 def _per_agent(feature: str, start: ArrayLike, agents: int) -> Floats:
-    try:
-        return np.broadcast_to(np.asarray_chkfinite(start, np.float64), agents).copy()
-    except (TypeError, ValueError):
-        raise InputError(
-            f"The accumulator of {feature!r} should be one finite number, or one for each of the "
-            f"{agents:,} agents."
-        ) from None
+    with suppress(TypeError, ValueError):
+        starts = np.broadcast_to(np.asarray(start, np.float64), agents).copy()
+        if (np.abs(starts) <= LARGEST_REWARD).all():
+            return starts
+    raise InputError(
+        f"The accumulator of {feature!r} should be one finite number within ±{LARGEST_REWARD:g}, "
+        f"or one for each of the {agents:,} agents."
+    )
 
 
 def filters(

@@ -1,6 +1,5 @@
 """Refusing a file that cannot be written before a long run, rather than after it."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,6 +26,5 @@ def check_outputs(
     elif measure or distance:
         raise InputError("--measure and --distance shape a plot. Add --plot FILE.png.")
     for path in filter(None, (output, plot)):
-        folder = next(filter(os.path.lexists, path.absolute().parents), path)
-        if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        if path.is_dir():
             raise InputError(f"Cannot write {path}. Give a file's name in a writable folder.")

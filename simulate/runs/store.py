@@ -4,6 +4,8 @@ Every later release must open format 1, so the names below are fixed.
 """
 
 import json
+import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -15,10 +17,12 @@ from numpy.typing import NDArray
 
 from simulate.runs.parts import Curves, Policies, Sample
 from simulate.runs.record import RunRecord
+from simulate.runs.soundness import require_sound
 from statediag.graph.store import from_arrays, to_arrays
 from statediag.learner import Learner
 from statediag.support.errors import InputError
 from statediag.support.files import PathLike, existing, replacing
+from statediag.support.stored import require
 
 Record = TypeVar("Record", bound=RunRecord)
 
@@ -31,7 +35,10 @@ _SAMPLE = ("times", "values", "steps")
 _CURVES = ("mean", "error", "agents")
 _COMPRESSED_BYTES = 50_000_000  # past this, deflating takes longer than most runs
 _ZIP_SIGNATURE = b"PK\x03\x04"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, tokenize.TokenError),
+    *(LookupError, ValueError, TypeError, AttributeError, OverflowError),
+)
 
 
 def save(run: RunRecord, path: PathLike) -> Path:
@@ -69,22 +76,22 @@ def _stacked(named: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
 def load(path: PathLike, kind: type[Record]) -> Record:
     """Read a whole run, or say why the file is not one."""
     file = existing(path)
-    foreign = InputError(f"{file} is not a run file. Make one with: statediag simulate ... -o FILE")
     try:
         with file.open("rb") as stream:
             if stream.read(len(_ZIP_SIGNATURE)) != _ZIP_SIGNATURE:
-                raise foreign
+                raise _foreign(file)
             stream.seek(0)
             with np.load(stream, allow_pickle=False) as stored:
-                header = json.loads(bytes(stored["header"])) if "header" in stored else None
-                if not isinstance(header, dict) or header.get("format") != FORMAT:
-                    raise foreign
-                if header["version"] > VERSION:
-                    raise InputError(
-                        f"{file} is in run format {header['version']}, and this release reads up "
-                        f"to format {VERSION}. Upgrade statediag."
-                    )
-                return _assembled(header, stored, kind)
+                if "header" not in stored:
+                    raise _foreign(file)
+                _check_sizes(stored.zip, file.stat().st_size)
+                header = _header(stored, file)
+                try:
+                    run = _assembled(header, stored, kind)
+                except InputError as error:  # a setting that no run could have had
+                    raise ValueError(str(error).partition(". ")[0]) from error
+                require_sound(run)
+                return run
     except InputError:
         raise
     except _DAMAGE as error:
@@ -93,6 +100,35 @@ def load(path: PathLike, kind: type[Record]) -> Record:
         ) from error
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the file.") from error
+
+
+def _foreign(file: Path) -> InputError:
+    return InputError(f"{file} is not a run file. Make one with: statediag simulate ... -o FILE")
+
+
+def _check_sizes(archive: zipfile.ZipFile, size: int) -> None:
+    """Large runs are stored uncompressed, so no true run unpacks to much more than its size."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > size + 2 * _COMPRESSED_BYTES:
+        raise ValueError(f"it would unpack to {unpacked:,} bytes")
+    for member in archive.infolist():
+        require(member.filename, member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED))
+        with archive.open(member) as stream:
+            require(member.filename, np.lib.format.read_magic(stream) == (1, 0))
+            shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        require(member.filename, math.prod(shape) * max(dtype.itemsize, 1) <= member.file_size)
+
+
+def _header(stored: Mapping[str, Any], file: Path) -> dict[str, Any]:
+    header = json.loads(stored["header"].tobytes())
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise _foreign(file)
+    if header["version"] > VERSION:
+        raise InputError(
+            f"{file} is in run format {header['version']}, and this release reads up "
+            f"to format {VERSION}. Upgrade statediag."
+        )
+    return header
 
 
 def _assembled(header: dict[str, Any], stored: Mapping[str, Any], kind: type[Record]) -> Record:

@@ -28,7 +28,7 @@ class Store:
     """Finished jobs. A job's record is written last, so a job without one is not finished."""
 
     def __init__(self, folder: PathLike | None) -> None:
-        self.folder = Path(folder or tempfile.mkdtemp(prefix="statediag-")).resolve()
+        self.folder = Path(os.path.realpath(folder or tempfile.mkdtemp(prefix="statediag-")))
         if not folder:
             weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 

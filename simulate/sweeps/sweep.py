@@ -18,7 +18,7 @@ from simulate.sweeps.running import Runner
 from simulate.sweeps.store import RUNS, Store
 from statediag.support.documents import read_document
 from statediag.support.errors import InputError
-from statediag.support.files import PathLike
+from statediag.support.files import PathLike, require_writable
 
 _QUIET_SECONDS = 2.0
 _INDEX_SHARE = 0.05  # of the time, at most, goes on rewriting the index
@@ -67,6 +67,8 @@ def sweep(
     """
     declared, folder = _declared(experiment, settings), None if out is None else Path(out)
     files = claimed(folder) if folder else ()
+    for place in filter(None, (folder, cache)):
+        require_writable(place)
     store = Store(cache or (folder and folder / RUNS))
     waiting = tuple(Condition(store, plan.variables, error=NOT_RUN) for plan in declared.plans)
     found = Sweep(waiting, declared.along, folder, files)

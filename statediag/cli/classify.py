@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import simulate as sim
 from statediag.cli.options import graph_options, grouped, option
 from statediag.support.errors import InputError
-from statediag.support.options import spelled
 from statediag.support.results import Result
 
 _GRAPH = inspect.signature(graph_options)
@@ -22,6 +21,8 @@ _unbuilt.__signature__ = _GRAPH  # type: ignore[attr-defined]
 
 
 def _run_file(given: dict[str, Any]) -> Any:
+    from statediag.support.options import spelled
+
     for name, value in given.items():
         if name != "task" and value and value != _GRAPH.parameters[name].default:
             raise InputError(

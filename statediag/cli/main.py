@@ -1,5 +1,6 @@
 """The `statediag` program."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -49,13 +50,27 @@ for name, command in COMMANDS.items():
 
 def main() -> None:
     """Run a command. A mistake in the input ends with status 2 and a message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has λ or ±
     try:
         app(prog_name="statediag")
     except Exception as error:
-        from statediag.specs import users_error
-
-        mistake = error if isinstance(error, InputError) else users_error(error)
-        if mistake is None:
+        message = _explanation(error)
+        if message is None:
             raise
-        print(f"Error: {mistake}", file=sys.stderr)
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)
+
+
+def _explanation(error: Exception) -> str | None:
+    """What the user can do about an error, or None if the fault is this program's."""
+    from statediag.specs import users_error
+
+    if mistake := error if isinstance(error, InputError) else users_error(error):
+        return str(mistake)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Give a smaller task or memory, or fewer --agents or --threads."
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror}. Check the path, its permissions and the free space."
+    return None

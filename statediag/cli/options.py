@@ -2,12 +2,15 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import statediag as sd
+from statediag.cli.outputs import refuse_bad_outputs
 from statediag.support.results import Result
 
 if TYPE_CHECKING:
@@ -138,12 +141,18 @@ def graph_options(
 def printing(command: Callable[..., Result]) -> Callable[..., None]:
     """Decorator: add `--json`, and print the result that the command returns."""
 
-    @grouped(result=command)
+    @functools.wraps(command)
+    def guarded(**given: Any) -> Result:
+        refuse_bad_outputs(given)
+        with redirect_stdout(sys.stderr):  # what a user's file.py prints is no part of the result
+            return command(**given)
+
+    @grouped(result=guarded)
     def run(
         result: Result,
         as_json: Annotated[bool, option("Print one JSON object.", "--json")] = False,
     ) -> None:
-        print(result.to_json() if as_json else result.report())
+        print(result.to_json() if as_json else result.report(), flush=True)
         raise typer.Exit(result.exit_status)
 
     run.__doc__ = command.__doc__

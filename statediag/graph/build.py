@@ -1,6 +1,5 @@
 """From a task, a memory and restrictions to their state graph."""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +11,7 @@ from statediag.memories.restrictions import Restriction, named_restrictions
 from statediag.specs import load_memory, load_task
 from statediag.support.errors import InputError, unknown
 from statediag.support.limits import limited_to
-from statediag.tasks.task import END, Task
+from statediag.tasks.task import END, LARGEST_REWARD, Task
 
 TaskLike = str | os.PathLike[str] | Task | StateGraph
 MemoryLike = str | Memory | None
@@ -96,9 +95,9 @@ def state_graph(
 
 def _memory_cost(task: Task, composed: bool, given: float | None) -> float:
     if given is not None:
-        if not 0 <= given < math.inf:
+        if not 0 <= given <= LARGEST_REWARD:
             raise InputError(
-                f"The memory cost is {given}. Give a number of 0 or more, such as 0.1."
+                f"The memory cost is {given}. Give one from 0 to {LARGEST_REWARD:g}, such as 0.1."
             )
         return float(given)
     if composed:

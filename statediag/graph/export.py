@@ -67,7 +67,7 @@ def export(
         graph = state_graph(task, memory)
         lines = Elements(graph).graphml()
         with replacing(path) as stream:
-            stream.writelines(f"{line}\n".encode() for line in lines)
+            stream.writelines(f"{line}\n".encode(errors="replace") for line in lines)
         return Export(Path(path), graph.title)
     alone = memory in (None, "none")
     if isinstance(task, StateGraph):

@@ -16,7 +16,9 @@ def existing(path: PathLike) -> Path:
     """The path of a file that is there, or an error that suggests its neighbours."""
     file = Path(path)
     try:
-        if file.exists() and not file.is_dir():
+        if file.is_dir():
+            raise InputError(f"{file} is a folder. Give the name of a file.")
+        if file.exists():
             return file
         alike = [other.name for other in file.parent.glob("*") if other.is_file()]
     except OSError as error:
@@ -37,12 +39,25 @@ def read_text(path: PathLike) -> str:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
 
+def require_writable(path: PathLike) -> None:
+    """Refuse a file or folder that could not be made, or that is protected from writing."""
+    target = Path(os.path.realpath(path))
+    folder = next(filter(os.path.lexists, target.parents), target)
+    if os.path.isdir(target):  # noqa: PTH112, since Path.is_dir raises for a name that is too long
+        folder = target
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write {path}: {folder} is not a writable folder. Give another.")
+    if os.path.lexists(target) and not os.access(target, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Give another name.")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A stream whose bytes replace the file at `path` only once they are all on disk."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.partial")
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{secrets.token_hex(6)}.partial"
     try:
+        require_writable(path)
         if target.exists() and not target.is_file():
             raise InputError(f"Cannot write {path}: it is not a plain file. Give a file's name.")
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -65,5 +80,5 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 def write_file(path: PathLike, contents: str | bytes) -> Path:
     """Write text (as UTF-8) or bytes atomically."""
     with replacing(path) as stream:
-        stream.write(contents.encode() if isinstance(contents, str) else contents)
+        stream.write(contents.encode(errors="replace") if isinstance(contents, str) else contents)
     return Path(path)

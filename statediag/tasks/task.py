@@ -15,6 +15,7 @@ from statediag.tasks.observation import Observation
 
 END = -1  # stands where a next state would, when the episode ends
 NO_LABEL = -1
+LARGEST_REWARD = 1e30  # sums of rewards must fit the 32-bit floats of a run's records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +47,11 @@ class Task(Result):
         if not 0 < self.discount <= 1:
             raise InputError(
                 f"{self.name}: the discount is {self.discount}. Give one above 0 and at most 1."
+            )
+        if not 1 / LARGEST_REWARD <= self.reward_scale <= LARGEST_REWARD:
+            raise InputError(
+                f"{self.name}: the largest reward or cost is {self.reward_scale:g}. Rescale them, "
+                f"so that it lies from {1 / LARGEST_REWARD:g} to {LARGEST_REWARD:g}."
             )
 
     @property

@@ -35,6 +35,6 @@ def require_extra(module: str, extra: str) -> None:
     """Say what to install unless the optional `module` is there."""
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"This needs {module}, which is not installed. "
-            f'In the statediag folder, run: pip install ".[{extra}]"'
+            f"This needs {module}, which is not installed. Run: pip install {module}, "
+            f'or in the statediag folder: pip install ".[{extra}]"'
         )

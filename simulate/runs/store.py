@@ -64,8 +64,12 @@ def save(run: RunRecord, path: PathLike) -> Path:
         "accumulators": _stacked(run.accumulators),
     }
     small = sum(array.nbytes for array in arrays.values()) < _COMPRESSED_BYTES
-    with replacing(path) as stream:
-        (np.savez_compressed if small else np.savez)(stream, **arrays)
+    method = zipfile.ZIP_DEFLATED if small else zipfile.ZIP_STORED
+    # Not np.savez, whose older versions leave the archive open when the disk is full.
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w", method) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
     return Path(path)
 
 

@@ -13,6 +13,7 @@ from simulate.sweeps.jobs import Record
 from simulate.sweeps.store import Store
 from statediag.support.errors import InputError
 from statediag.support.results import Result
+from statediag.support.stored import require, require_type
 
 NOT_RUN = "not run yet"
 
@@ -76,7 +77,11 @@ class Condition(Result):
         """The whole run, read afresh and not kept."""
         if self.key is None:
             raise InputError(f"The condition {self.label} has no run: {self.error}")
-        return load_run(self._store.run_file(self.key))
+        file = self._store.run_file(self.key)
+        try:
+            return load_run(file)
+        except InputError as error:
+            raise InputError(f"{error}\nIn a sweep, delete that file and sweep again.") from error
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields, as a sweep's index stores them."""
@@ -85,6 +90,23 @@ class Condition(Result):
     def report(self) -> str:
         shown = (f"{name}: {value}" for name, value in self.row.items() if value is not None)
         return "\n  ".join([f"Condition {self.label}", *shown])
+
+
+def stored_condition(store: Store, stored: Mapping[str, Any]) -> Condition:
+    """The condition that `to_dict` gave. Raises `ValueError` where a field is not of its kind."""
+    condition = Condition(store, **stored)
+    tables = (condition.variables, condition.results, *condition.search)
+    require_type("a condition", (*tables, condition.behaviours), dict)
+    values = (value for table in tables for value in table.values())
+    require_type("a condition", values, str | int | float | None)
+    require_type("behaviours", condition.behaviours.values(), int)
+    if condition.error is None:
+        results = condition.results
+        require("behaviours", sum(condition.behaviours.values()) > 0)
+        require("results", results.keys() >= {*_GRAPH, *_SIDE_BY_SIDE, *_RESULTS, "trace", "notes"})
+        require_type("results", (results[name] for name in _SIDE_BY_SIDE), int | float | None)
+        require_type("results", [results["solved_share"]], int | float)
+    return condition
 
 
 def label_of(variables: Mapping[str, Any]) -> str:

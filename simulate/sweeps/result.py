@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from simulate.behaviours.classes import Rule
 from simulate.behaviours.classify import classify
 from simulate.behaviours.comparison import BehaviourTable, Merge, tabulated
-from simulate.sweeps.condition import Condition, label_of, row_of
+from simulate.sweeps.condition import Condition, label_of, row_of, stored_condition
 from simulate.sweeps.pictures import curves_figure, heat_map_figure
 from simulate.sweeps.scaling import Scaling, fit_scaling
 from simulate.sweeps.series import Series, group_of, split
-from simulate.sweeps.store import INDEX, Store, read_index
+from simulate.sweeps.store import Store, damaged, read_index
 from simulate.tables import Table
 from statediag.support.errors import InputError, listed, unknown
 from statediag.support.files import PathLike
@@ -280,10 +280,7 @@ def load_sweep(folder: PathLike) -> Sweep:
     index = read_index(folder)
     try:
         store = Store(Path(folder) / index["runs"])
-        conditions = tuple(Condition(store, **stored) for stored in index["conditions"])
+        conditions = tuple(stored_condition(store, stored) for stored in index["conditions"])
         return Sweep(conditions, index["along"], Path(folder), tuple(index["files"]))
-    except (KeyError, TypeError) as error:
-        raise InputError(
-            f"{Path(folder) / INDEX} is damaged ({error}). Delete it and run the sweep again, "
-            "which reuses the finished runs."
-        ) from None
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(folder, error) from None

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from simulate.sweeps.jobs import Record
-from statediag.support.documents import read_document
 from statediag.support.errors import InputError
-from statediag.support.files import PathLike, write_file
+from statediag.support.files import PathLike, read_text, write_file
+from statediag.support.stored import require_type
 
 FORMAT, VERSION = "statediag sweep", 1
 INDEX, RUNS = "sweep.json", "runs"
@@ -44,10 +44,10 @@ class Store:
     def record(self, key: str) -> Record | None:
         """A job's figures, or None unless it finished and its files are whole."""
         try:
-            kept = read_document(self.folder / f"{key}.json")
+            kept = _finite(read_text(self.folder / f"{key}.json"))
             record: Record = kept["record"]
             return record if kept["key"] == key and kept["run_bytes"] == self._size(key) else None
-        except (InputError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             return None
 
     def keep(self, key: str, record: Record) -> Record:
@@ -68,7 +68,10 @@ def write_index(out: Path, store: Store, contents: Mapping[str, Any]) -> None:
 def read_index(folder: PathLike) -> dict[str, Any]:
     """The index of a sweep's folder, in any format so far."""
     file = Path(folder) / INDEX
-    index = read_document(file) if file.is_file() else None
+    try:
+        index = _finite(read_text(file)) if file.is_file() else None
+    except (ValueError, RecursionError) as error:
+        raise damaged(folder, error) from None
     if not isinstance(index, dict) or index.get("format") != FORMAT:
         raise InputError(
             f"{folder} holds no sweep. Give the folder that statediag sweep -o wrote, or for a new "
@@ -79,4 +82,23 @@ def read_index(folder: PathLike) -> dict[str, Any]:
             f"{folder} is in sweep format {index.get('version')}, and this release reads up to "
             f"format {VERSION}. Upgrade statediag."
         )
+    try:
+        require_type("files", [index["files"]], list)
+        require_type("files", index["files"], str)
+        require_type("along", [index["along"]], str | None)
+    except (KeyError, ValueError) as error:
+        raise damaged(folder, error) from None
     return index
+
+
+def damaged(folder: PathLike, error: Exception) -> InputError:
+    """The refusal of an index that cannot be used."""
+    return InputError(
+        f"{Path(folder) / INDEX} is damaged ({error}). Delete it with the tables and figures, and "
+        "run the sweep again, which reuses the finished runs."
+    )
+
+
+def _finite(text: str) -> Any:
+    """JSON's contents. No sweep writes NaN or Infinity, and `int` refuses both."""
+    return json.loads(text, parse_constant=int)

@@ -68,6 +68,10 @@ def run_graphviz(jobs: Sequence[Job], seconds: float) -> list[bytes]:
         raise InputError(f"Graphviz cannot start ({complaint}). {_LIBRARIES}")
     if complaint.startswith("ModuleNotFoundError"):
         raise InputError('Drawing needs Graphviz. Run: pip install "pygraphviz>=2"')
+    if complaint.startswith("OSError: [Errno"):
+        raise InputError(
+            f"Graphviz cannot write ({complaint}). Free some space in {tempfile.gettempdir()}."
+        )
     if done.returncode and not done.stdout:
         raise InputError(
             f"Graphviz stopped ({complaint or f'status {done.returncode}'}). "

@@ -148,6 +148,10 @@ def test_format_1_opens():
         ({"version": 2}, "Upgrade"),
         ({"format": "other"}, "no sweep"),
         ({"conditions": [{}]}, "damaged"),
+        ({"conditions": [{"variables": {"n": 1}}]}, "damaged"),
+        ({"conditions": [{"variables": None, "error": "none"}]}, "damaged"),
+        ({"conditions": [{"variables": {"n": float("nan")}, "error": "none"}]}, "damaged"),
+        ({"files": None}, "damaged"),
     ],
 )
 def test_a_folder_that_cannot_be_read_says_why(tmp_path, change, message):

@@ -42,7 +42,7 @@ def font_folder() -> Path:
 @functools.cache
 def _face(bold: bool) -> ImageFont.FreeTypeFont:
     file = font_folder() / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
-    return ImageFont.truetype(str(file), _MEASURED_SIZE, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(file, _MEASURED_SIZE, layout_engine=ImageFont.Layout.BASIC)
 
 
 @functools.lru_cache(maxsize=10_000)

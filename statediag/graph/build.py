@@ -97,7 +97,8 @@ def _memory_cost(task: Task, composed: bool, given: float | None) -> float:
     if given is not None:
         if not 0 <= given <= LARGEST_REWARD:
             raise InputError(
-                f"The memory cost is {given}. Give one from 0 to {LARGEST_REWARD:g}, such as 0.1."
+                f"The memory cost is {given}. Give a number of 0 or more, such as 0.1, "
+                f"up to {LARGEST_REWARD:g}."
             )
         return float(given)
     if composed:

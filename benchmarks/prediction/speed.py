@@ -17,6 +17,7 @@ from truth import read_truth
 
 import simulate
 import statediag as sd
+from statediag.prediction.predict import is_insufficient
 
 SEEDS = range(1, 4)  # two pairs of seed 0 take a minute each to simulate
 predicting = sd.predict
@@ -37,13 +38,18 @@ def main() -> None:
     for case in chosen[:3]:
         seconds(simulating, case)
     times = np.array([[seconds(job, case) for job in (predicting, simulating)] for case in chosen])
-    ratio = times[:, 1] / times[:, 0]
-    predicted, simulated = np.median(times, axis=0)
-    print(f"{len(chosen)} held-out pairs. Median seconds: {predicted:.4f} against {simulated:.3f}")
-    print(
-        f"Times faster: geometric mean {np.exp(np.log(ratio).mean()):.1f}, least {ratio.min():.1f}"
-    )
-    print(f"At least 10 times faster on {(ratio >= 10).sum()} pairs")
+    enough = np.array([not is_insufficient(case.graph()) for case in chosen])
+    for name, some in (
+        ("All", times),
+        ("Sufficient", times[enough]),
+        ("Insufficient", times[~enough]),
+    ):
+        ratio, medians = some[:, 1] / some[:, 0], np.median(some, axis=0)
+        print(
+            f"{name}: {len(some)} pairs, median {medians[0]:.3f} s against {medians[1]:.3f} s; "
+            f"{np.exp(np.log(ratio).mean()):.1f} times faster in the geometric mean, "
+            f"10 times or more on {(ratio >= 10).sum()}"
+        )
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ def _course(graph: StateGraph, learner: Learner, rule: Rule, number: int, budget
         record = new_record(graph.percepts)
         table = new_table(graph.arrays.first_entry, values.copy())
         flow, errors = new_flow(graph.states), new_errors(graph.states, graph.percepts, len(values))
-        plan = Plan(_loop_drop(graph), *np.zeros((4, len(values))))
+        plan = Plan(_loop_drop(graph), np.zeros(graph.percepts, bool), *np.zeros((4, len(values))))
         done = kernel(graph.arrays, table, flow, errors, plan, record, starts, patience, rule, work)
         return _Course(record, table.value, *done)
 

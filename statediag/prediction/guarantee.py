@@ -107,7 +107,8 @@ def _mistaken_returns(graph: StateGraph, steps: _Steps) -> Floats:
     best[END], mistaken[END] = 0.0, -np.inf
     kernel = _raise_returns.sized(10 * len(steps.state))
     settled = kernel(steps, _MARGIN * scale, best, mistaken, _sweeps(steps))
-    return mistaken[:-1] if settled else np.full(graph.states, np.inf)
+    # A free loop shows by never settling, but only if an end can be reached from it.
+    return mistaken[:-1] if settled and np.isfinite(best).all() else np.full(graph.states, np.inf)
 
 
 def _looks_recur(graph: StateGraph) -> bool:

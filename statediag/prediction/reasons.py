@@ -46,8 +46,8 @@ def unaliased_path(graph: StateGraph, unmet: str | None) -> Reason:
         text += f"That proves nothing here: {unmet}."
     else:
         text += (
-            "No other experience can pull the values on it below that, and any mistake returns "
-            "less, so every policy that the learner can keep solves the task."
+            "No other experience can pull the values on it below a floor, and any mistake returns "
+            "less than that, so every policy that the learner can keep solves the task."
         )
     return reason("unaliased-path", text, path.states, path.choices)
 

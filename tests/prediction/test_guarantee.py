@@ -134,3 +134,12 @@ def test_a_mistake_that_saves_the_cost_of_memory_voids_the_guarantee():
 
 def test_a_large_graph_with_short_paths_fits_within_the_cut():
     assert unmet("tmaze:symbols=20", max_steps=10) is None
+
+
+def test_a_free_loop_with_no_way_out_voids_the_guarantee():
+    table = {
+        "start": {"win": sd.Outcome(reward=1), "stray": sd.Outcome("pit", -1)},
+        "pit": {"wait": sd.Outcome("pit")},
+    }
+    task = sd.define_task(start="start", observe=str, actions=table.__getitem__)
+    assert "mistake" in unmet(task, None)

@@ -31,7 +31,7 @@ from statediag.prediction.dynamics.record import (
     note_returns,
 )
 from statediag.prediction.dynamics.table import NO_RIVAL, Rule, Table, explore, rank
-from statediag.support.arrays import Floats
+from statediag.support.arrays import Bools, Floats
 from statediag.support.kernels import BorrowingKernel, helper
 
 _FIRST_STRIDE, _GROWTH = 2.0, 1.5  # episodes in a step after the policy changes, and then
@@ -46,6 +46,7 @@ class Plan(NamedTuple):
     """How each entry in use will move, in the order of their listing."""
 
     loop_drop: Floats  # (percepts,) a loop is left by up to this much at once, to save steps
+    looped: Bools  # (percepts,) whether the choice that was last given up led round a loop
     drift: Floats  # the target less the value
     rate: Floats  # dips per episode
     landing: Floats  # the value after a dip
@@ -144,7 +145,9 @@ def _next_event(
             wait = min(wait, (lead // (-alpha * drift) + 1) / uses)
         if -alpha * sums[entry, SLIDE] > lead:
             # In a run of states that look alike, the value slides until the run's last step.
-            plan.drift[index], plan.rate[index] = min(drift, 0.0), sums[entry, SLIDES]
+            # It misses that step if the rival leads away, but not if the rival loops back.
+            plan.drift[index] = drift if plan.looped[percept] else min(drift, 0.0)
+            plan.rate[index] = sums[entry, SLIDES]
             step = alpha * sums[entry, SLIDE] * sums[entry, SLIDES] / uses
             plan.landing[index] = rival + _SLIDE_DEPTH * step
         elif lead + alpha * drift > 0:
@@ -208,7 +211,7 @@ def _advance(
             table.worth[percept] = new
             if new < table.rival[percept]:
                 rank(table, percept)
-                changed = True
+                changed, plan.looped[percept] = True, uses > _LOOPING
     return changed
 
 

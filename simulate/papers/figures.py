@@ -38,6 +38,13 @@ def dash_apart(ax: Axes) -> None:
     ax.set_prop_cycle(color=COLOURS, linestyle=np.resize(DASHES, len(COLOURS)))
 
 
+def titled_legend(ax: Axes, title: str) -> None:
+    """The usual legend, under a title."""
+    draw_legend(ax)
+    if legend := ax.get_legend():
+        legend.set_title(title)
+
+
 def draw_binned(
     ax: Axes, trial: Trial, measure: str, label: str, *, shift: float = 0, until: int | None = None
 ) -> None:
@@ -105,8 +112,7 @@ def series(
             draw_binned(ax, trial, "return", label, shift=_NORMALISED - trial.optimal, until=until)
         draw_references(ax, {"optimal": _NORMALISED})
         ax.set(xlabel="Episode", ylabel="Normalised return per episode", ylim=(floor, 0.95))
-        draw_legend(ax)
-        ax.get_legend().set_title(lab.experiments[experiment].along)
+        titled_legend(ax, lab.experiments[experiment].along)
         return figure
 
     return draw

@@ -18,7 +18,7 @@ from statediag.support.files import replacing, write_file
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DOTS_PER_INCH, _PALETTE = 120, 128  # a palette makes a figure a third of the size
+_DOTS_PER_INCH, _PALETTE = 120, 256  # a palette makes a figure a third of the size
 
 
 def heading(part: str) -> str:
@@ -65,7 +65,7 @@ class Folder:
         """Write the ledger and findings, and for a whole paper its index."""
         # A selection's ledger must not replace the whole paper's.
         suffix = "" if whole else "-of-selection"
-        intro = f"{tally(entries)}. Brackets hold 95% intervals."
+        intro = f"{tally(entries)}. Parentheses hold 95% intervals."
         self._page(f"ledger{suffix}.md", "Ledger", intro, ledger_table(entries).to_markdown())
         self.written.append(checks_table(entries).save(self.path / f"ledger{suffix}.csv"))
         if findings:
@@ -96,8 +96,9 @@ class Folder:
 
 _FINDINGS = (
     "What would close the gap of each claim that differs. The changes were sought after the "
-    "ledger's run, so none of them alters a status. To repeat a row, name the claim and give each "
-    "changed setting to `--set`: `statediag reproduce CLAIM --set NAME=VALUE`."
+    "ledger's run, so none of them alters a status. A change with `vary` is tried on those "
+    "sizes alone. To repeat a row, name the claim and give each "
+    "changed setting to `--set`: `statediag reproduce CLAIM --set 'NAME=VALUE'`."
 )
 
 

@@ -144,7 +144,7 @@ def figure(value: float) -> str:
     """A number to a precision that suits returns, shares, counts and fits alike."""
     if math.isnan(value):
         return "none"
-    places = 0 if abs(value) >= 100 else 5 if 0.99 < value < 1.01 else 3
+    places = 0 if abs(value) >= 100 else 5 if 0.997 < value < 1 else 3
     text = f"{round(value, places) + 0.0:,.{places}f}"
     return text.rstrip("0").rstrip(".") if places else text
 
@@ -154,7 +154,7 @@ def shown(measured: Estimate | str) -> str:
     if isinstance(measured, str):
         return measured
     value, low, high = map(figure, (measured.value, measured.low, measured.high))
-    return value if low == high or value == "none" else f"{value} [{low}, {high}]"
+    return value if low == high or value == "none" else f"{value} ({low} to {high})"
 
 
 def _finite(value: float) -> float | None:

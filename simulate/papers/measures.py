@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-import simulate
 from simulate.papers.estimate import Estimate
 from simulate.papers.lab import Key, Keys, Lab
 from simulate.papers.statistics import Statistic, converged, final
+from simulate.sweeps.scaling import Scaling, fit_scaling
 
 Number = Callable[[Lab], Estimate]
 Word = Callable[[Lab], str]
@@ -84,13 +84,13 @@ def least_advantage(*pairs: tuple[str, str]) -> Number:
 
 def scaling(
     lab: Lab, experiment: str, keys: Keys = None, *, relative: bool = True
-) -> "simulate.Scaling | None":
+) -> Scaling | None:
     """The laws fitted to episodes to converge, or None unless every condition converged."""
     trials = lab.trials(experiment, keys)
     times = [converged(trial).value for trial in trials]
     if any(map(math.isnan, times)):
         return None
-    return simulate.fit_scaling([trial.key for trial in trials], times, relative=relative)
+    return fit_scaling([trial.key for trial in trials], times, relative=relative)
 
 
 def best_law(experiment: str, keys: Keys = None) -> Word:

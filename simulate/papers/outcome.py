@@ -47,13 +47,16 @@ class Inquiry(NamedTuple):
 
 
 def spelled(changes: Mapping[str, Any]) -> str:
-    """Changed settings as `--set` takes them."""
-    return " ".join(
-        spelled({f"{name}.{inner}": part for inner, part in value.items()})
-        if isinstance(value, Mapping)
-        else f"{name}={json.dumps(value, separators=(',', ':'), default=str)}"
-        for name, value in changes.items()
-    )
+    """Changed settings in TOML, as `--set` takes them."""
+    return " ".join(f"{name}={_toml(value)}" for name, value in changes.items())
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}={_toml(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_toml, value))}]"
+    return json.dumps(value, default=str)
 
 
 def caveat(quick: bool, changes: Mapping[str, Any]) -> str | None:

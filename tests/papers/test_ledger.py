@@ -68,8 +68,8 @@ def test_json_has_null_for_missing_values_and_open_ends():
 @pytest.mark.parametrize(
     ("estimate", "text"),
     [
-        (Estimate(0.1234, 0.1, 0.15), "0.123 [0.1, 0.15]"),
-        (Estimate(1680, 1670, math.nan), "1,680 [1,670, none]"),
+        (Estimate(0.1234, 0.1, 0.15), "0.123 (0.1 to 0.15)"),
+        (Estimate(1680, 1670, math.nan), "1,680 (1,670 to none)"),
         (Estimate.exactly(0.99998), "0.99998"),
         (Estimate(-1e-12, -2e-12, 0), "0"),
         (Estimate.exactly(20), "20"),

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from simulate.papers.attention.experiments import EARLY, LATE
 from simulate.papers.attention.moves import NO_MOVE, moves, own_moves
 from simulate.papers.attention.results import TABLE_1
-from simulate.papers.figures import SIZE, dash_apart, draw_binned
+from simulate.papers.figures import SIZE, dash_apart, draw_binned, titled_legend
 from simulate.papers.lab import Lab
 from simulate.papers.paper import Exhibit
-from simulate.plots import axis_label, draw_legend, new_figure
+from simulate.plots import axis_label, new_figure
 from simulate.tables import Table
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _SPANS = {"early": EARLY, "late": LATE}
 _MOVES = "Moves per episode"
+_LEGEND = "Attending\nat first to"
 _TICKS = (2, 3, 5, 10, 20, 50)
 
 
@@ -48,8 +49,7 @@ def _curves(lab: Lab) -> Figure:
     axes[0].set_yticks(_TICKS, map(str, _TICKS))
     axes[0].minorticks_off()
     axes[0].set_ylabel(_MOVES)
-    draw_legend(axes[1])
-    axes[1].get_legend().set_title("Attending\nat first to")
+    titled_legend(axes[1], _LEGEND)
     return figure
 
 
@@ -59,14 +59,13 @@ def _history(lab: Lab) -> Figure:
     for ax, feature in zip(axes, ("colour", "place"), strict=True):
         dash_apart(ax)
         for trial in lab.trials("dynamic-filters"):
-            draw_binned(ax, trial, f"attends:{feature}", str(trial.key))
+            draw_binned(ax, trial, f"accumulator:{feature}", str(trial.key))
         ax.set(
             xlabel="Episode",
-            ylabel=axis_label(f"attends:{feature}"),
+            ylabel=axis_label(f"accumulator:{feature}"),
             xticks=(0, 10_000, 20_000, 30_000),
         )
-    draw_legend(axes[1])
-    axes[1].get_legend().set_title("Attending\nat first to")
+    titled_legend(axes[1], _LEGEND)
     return figure
 
 
@@ -89,9 +88,9 @@ def _thresholds(lab: Lab) -> Figure:
     return figure
 
 
-EXHIBITS = {
+EXHIBITS: dict[str, Exhibit] = {
     "table-1": Exhibit("Moves per episode in the first and last 10,000 episodes", _table),
     "figure-2": Exhibit("Learning under each filter", _curves),
-    "section-3": Exhibit("The dynamic filters over learning", _history),
+    "section-3": Exhibit("The filters' accumulators over learning (open at 0 or more)", _history),
     "figure-3": Exhibit("Dynamic filters by their thresholds, one agent in each cell", _thresholds),
 }

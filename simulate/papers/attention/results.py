@@ -1,10 +1,12 @@
 """Claims of the attention paper (section 3)."""
 
+from collections.abc import Callable
+
 from simulate.papers.attention.experiments import EARLY, EPISODES, LATE
-from simulate.papers.attention.moves import falling_back, least_attention, moves, resembling
+from simulate.papers.attention.moves import Span, falling_back, least_attention, moves, resembling
 from simulate.papers.claims import Check, Claim, Expected, about_steps
 from simulate.papers.measures import Number, lowest, one, over
-from simulate.papers.statistics import during
+from simulate.papers.statistics import Statistic, during
 
 _STATIC, _DYNAMIC = "static-filters", "dynamic-filters"
 _MORE = Expected("above 1", low=1.01)
@@ -32,27 +34,45 @@ REGIONS = {  # of the colour threshold, and of the place threshold
 }
 
 
-def _ratio(span: tuple[int, int], slower: str, faster: str) -> Number:
+def _ratio(span: Span, slower: str, faster: str) -> Number:
     return over(one(moves(span), _STATIC, slower), one(moves(span), _STATIC, faster))
 
 
-def _others_over_both(span: tuple[int, int]) -> Number:
+def _others_over_both(span: Span) -> Number:
     others = lowest(moves(span), _DYNAMIC, ("colour", "place", "neither"))
     return over(others, one(moves(span), _DYNAMIC, "both"))
 
 
-CLAIMS = {
-    "table-1": [
+def table_claims(count: Callable[[Span], Statistic]) -> list[Claim]:
+    """The rows of Table 1, with steps counted in some way."""
+    return [
         Claim(
             f"{kind}-{name}",
             "Table 1",
             f"Steps with {kind} filters, attending to {name}.",
-            Check("early moves", one(moves(EARLY), f"{kind}-filters", name), about_steps(early)),
-            Check("late moves", one(moves(LATE), f"{kind}-filters", name), about_steps(late)),
+            Check("early moves", one(count(EARLY), f"{kind}-filters", name), about_steps(early)),
+            Check("late moves", one(count(LATE), f"{kind}-filters", name), about_steps(late)),
         )
         for kind, rows in TABLE_1.items()
         for name, (early, late) in rows.items()
-    ],
+    ]
+
+
+def region_claim(name: str, colour: Span, place: Span) -> Claim:
+    """That a region of Figure 3 acts like a static filter."""
+    return Claim(
+        f"region-{name}",
+        "§3, Figure 3",
+        f"Thresholds of {colour[0]} to {colour[1]} for colour "
+        f"and {place[0]} to {place[1]} for place act like attending to {name}.",
+        Check(
+            "share of the region nearest that static filter", resembling(name, colour, place), _MOST
+        ),
+    )
+
+
+CLAIMS: dict[str, list[Claim]] = {
+    "table-1": table_claims(moves),
     "figure-2": [
         Claim(
             "attention-order",
@@ -118,18 +138,5 @@ CLAIMS = {
             Check("share with the backup strategy", one(falling_back, _STATIC, "both"), _MOST),
         ),
     ],
-    "figure-3": [
-        Claim(
-            f"region-{name}",
-            "§3, Figure 3",
-            f"Thresholds of {colour[0]} to {colour[1]} for colour "
-            f"and {place[0]} to {place[1]} for place act like attending to {name}.",
-            Check(
-                "share of the region nearest that static filter",
-                resembling(name, colour, place),
-                _MOST,
-            ),
-        )
-        for name, (colour, place) in REGIONS.items()
-    ],
+    "figure-3": [region_claim(name, *region) for name, region in REGIONS.items()],
 }

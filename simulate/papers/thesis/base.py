@@ -33,7 +33,7 @@ def _best_trace(lab: Lab) -> Estimate:
     return Estimate.exactly(lab.trials("base-best-trace")[0].run.learner.trace)
 
 
-CLAIMS = {
+CLAIMS: dict[str, list[Claim]] = {
     "figure-2.2": [
         Claim(
             "wells-fixed",

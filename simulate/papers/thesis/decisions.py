@@ -20,7 +20,7 @@ _GATED, _TRACES = "identical-decisions-gated", "identical-decisions-gated-traces
 _SEVERAL = range(2, 11)
 _FAR = Expected("far from optimal", high=-NEAR_OPTIMAL)
 
-CLAIMS = {
+CLAIMS: dict[str, list[Claim]] = {
     "figure-7.2": [
         Claim(
             "decisions-gated-optimal",

@@ -45,7 +45,7 @@ GROUPS = {
     _BIT_TRACES: "ratio",
 }
 
-CLAIMS = {
+CLAIMS: dict[str, list[Claim]] = {
     "figure-6.2": [
         Claim(
             "delay-gated-optimal",

@@ -9,7 +9,7 @@ from simulate.papers.thesis.tables import behaviours, groups, learners, summary,
 _MODIFIED = ("gated", "bit", "frozen", "null, toggle", "null, set")
 _FURTHER = ("bit", "set", "set, 4 values", "bias 66%", "bias 75%", "bias 100%")
 
-EXHIBITS = {
+EXHIBITS: dict[str, Exhibit] = {
     "figure-2.2": Exhibit(
         "Bit memory in Well World",
         comparison("well-world", until=5000, measure="reward_per_step", floor=-1.5),
@@ -37,7 +37,9 @@ EXHIBITS = {
     "table-6.1": Exhibit(
         "Behaviours of bit memory, λ = 0.9, unique delay cells", behaviours(columns.TABLE_6_1)
     ),
-    "figure-6.5": Exhibit("Gated memory, identical delay cells", series("identical-delay-gated")),
+    "figure-6.5": Exhibit(
+        "Gated memory, identical delay cells", series("identical-delay-gated", until=1500)
+    ),
     "table-6.2": Exhibit(
         "Behaviours of gated memory, identical delay cells", behaviours(columns.TABLE_6_2)
     ),
@@ -46,7 +48,7 @@ EXHIBITS = {
     ),
     "figure-6.7": Exhibit(
         "Gated memory frozen at the choice, identical delay cells",
-        series("identical-delay-gated-frozen"),
+        series("identical-delay-gated-frozen", until=2000),
     ),
     "figure-6.8": Exhibit("Bit memory, identical delay cells", series("identical-delay-bit")),
     "table-6.3": Exhibit(
@@ -61,9 +63,12 @@ EXHIBITS = {
     "figure-7.5": Exhibit(
         "Bit memory, λ = 0.7, unique decisions", series("decisions-bit-traces", log=True)
     ),
-    "figure-7.6": Exhibit("Gated memory, identical decisions", series("identical-decisions-gated")),
+    "figure-7.6": Exhibit(
+        "Gated memory, identical decisions", series("identical-decisions-gated", floor=-1.6)
+    ),
     "figure-7.7": Exhibit(
-        "Gated memory, λ = 0.7, identical decisions", series("identical-decisions-gated-traces")
+        "Gated memory, λ = 0.7, identical decisions",
+        series("identical-decisions-gated-traces", floor=-1.2),
     ),
     "figure-7.12": Exhibit(
         "The two small POMDPs, without traces and with λ = 0.9",

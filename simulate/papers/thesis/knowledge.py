@@ -37,7 +37,7 @@ def _start_percepts(trial: Trial) -> Estimate:
     return Estimate.exactly(sum(observation != "C" for observation in seen))
 
 
-CLAIMS = {
+CLAIMS: dict[str, list[Claim]] = {
     "figure-8.2": [
         Claim(
             "symbols-gated-optimal",

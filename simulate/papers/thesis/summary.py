@@ -23,7 +23,7 @@ _ALIASED = ("identical-delay-gated", "identical-decisions-gated", *_BITS)
 def _unaliased_series(names: tuple[str, ...]) -> Number:
     def measure(lab: Lab) -> Estimate:
         graphs = (lab.trials(name, [2])[0].run.graph for name in names)
-        return Estimate.exactly(sum(unaliased(graph).solves for graph in graphs))
+        return Estimate.exactly(sum(bool(unaliased(graph).solves) for graph in graphs))
 
     return measure
 
@@ -41,7 +41,7 @@ def _arrows(trial: Trial) -> Estimate:
     )
 
 
-CLAIMS = {
+CLAIMS: dict[str, list[Claim]] = {
     "table-11.2": [
         Claim(
             "bit-always-suboptimal",

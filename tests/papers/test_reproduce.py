@@ -1,0 +1,123 @@
+import csv
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import simulate
+from simulate.papers.catalogue import PAPERS, chosen
+from simulate.papers.outcome import spelled
+from statediag import InputError
+from statediag.cli.main import app
+
+FIGURES = Path(__file__).resolve().parents[2] / "figures"
+QUICK = {"quick": True, "threads": 1, "progress": False}
+EACH_PAPER = pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.name)
+
+
+def claims_of(paper):
+    return [claim for part in paper.claims.values() for claim in part]
+
+
+def committed(paper):
+    with (FIGURES / paper.name / "ledger.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_names_are_unique_and_every_claim_has_an_exhibit():
+    names = [name for paper in PAPERS for name in (paper.name, *paper.exhibits)]
+    names += [claim.id for paper in PAPERS for claim in claims_of(paper)]
+    assert len(set(names)) == len(names)
+    assert all(paper.claims.keys() <= paper.exhibits.keys() for paper in PAPERS)
+
+
+@EACH_PAPER
+def test_the_committed_ledger_holds_every_check_with_its_declared_range(paper):
+    checks = [(claim, check) for claim in claims_of(paper) for check in claim.checks]
+    for row, (claim, check) in zip(committed(paper), checks, strict=True):
+        low, high = float(row["accepted_low"] or "-inf"), float(row["accepted_high"] or "inf")
+        assert (row["id"], row["quantity"]) == (claim.id, check.quantity)
+        assert (low, high) == pytest.approx(check.expected[1:])
+
+
+@EACH_PAPER
+def test_every_claim_that_differs_has_a_finding(paper):
+    differing = {row["id"] for row in committed(paper) if row["status"] == "differs"}
+    assert {name for finding in paper.findings for name in finding.claims} == differing
+
+
+def test_names_choose_papers_parts_and_claims():
+    thesis, attention = chosen(["attention", "Figure 5.7", "lure"])
+    assert thesis.exhibits == ["figure-5.7"]
+    assert [claim.id for claim in thesis.claims][-2:] == ["best-trace", "lure"]
+    assert attention.exhibits == list(attention.paper.exhibits)
+    with pytest.raises(InputError, match=r"Did you mean 'figure-6\.2'"):
+        chosen(["figur-6.2"])
+
+
+def test_a_quick_selection_is_marked_and_replaces_no_full_result(tmp_path):
+    done = simulate.reproduce(["figure-7.12", "section-4.3"], out=tmp_path, **QUICK)
+    folder = tmp_path / "thesis-quick"
+    assert {path.name for path in tmp_path.iterdir()} == {"thesis-quick", "runs"}
+    assert set(folder.iterdir()) == set(done.files)
+    assert {path.name for path in done.files} == {
+        "figure-7.12.png", "section-4.3.md", "ledger-of-selection.md", "ledger-of-selection.csv",
+    }  # fmt: skip
+    for text in (done.report(), (folder / "ledger-of-selection.md").read_text(encoding="utf-8")):
+        assert "Not the full run's statuses" in text
+    figure = done.exhibits["figure-7.12"]
+    [ax] = figure.axes
+    assert figure.get_suptitle().endswith("(quick run)")
+    assert (ax.get_xlabel(), len(ax.get_legend().texts)) == ("Episode", 5)
+    with Image.open(folder / "figure-7.12.png") as picture:
+        assert picture.size == (900, 480)
+
+
+def test_a_second_run_reuses_the_first(tmp_path):
+    first = simulate.reproduce("lure", cache=tmp_path, **QUICK)
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+    assert simulate.reproduce("lure", cache=tmp_path, **QUICK).to_dict() == first.to_dict()
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == written != {}
+
+
+@pytest.mark.parametrize(
+    ("extra", "status"), [([], "reproduced"), (["--set", "temperature=0.1"], "differs")]
+)
+def test_the_command_prints_one_object_whose_status_follows_the_runs(extra, status):
+    done = CliRunner().invoke(
+        app, ["reproduce", "lure", "--quick", "--threads", "1", "--json", *extra]
+    )
+    found = json.loads(done.stdout)
+    [claim] = found["claims"]
+    assert claim.keys() >= {"id", "source", "paper", "measured", "status"}
+    assert (claim["id"], claim["status"], found["quick"]) == ("lure", status, True)
+    assert found["changes"] == (extra[1] if extra else None)
+
+
+def test_a_finding_leaves_the_status_alone():
+    done = simulate.reproduce("delay-ten-by-500", findings=True, **QUICK)
+    [finding] = done.findings
+    assert done.claims[0].status == "differs"
+    assert True in finding.table().to_frame()["gap closed"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"temprature": 1}, "Did you mean 'temperature'"),
+        ({"alpha": [0.1, 0.2]}, "one value at a time"),
+    ],
+)
+def test_bad_changes_are_explained(changes, message):
+    with pytest.raises(InputError, match=message):
+        simulate.reproduce("lure", changes=changes, **QUICK)
+
+
+@EACH_PAPER
+def test_every_findings_change_can_be_given_back_to_set(paper):
+    for changes in (changes for finding in paper.findings for changes in finding.changes):
+        lines = [spelled({name: value}) for name, value in changes.items()]
+        assert tomllib.loads("\n".join(lines)) == changes

@@ -73,8 +73,9 @@ def is_insufficient(graph: StateGraph) -> bool:
 
 
 def _insufficient(found: Prediction) -> Prediction:
-    bound = stochastic_bound(found.graph)
-    proven = yardstick(found.graph.task).solves(bound) is False
+    marks = yardstick(found.graph.task)
+    bound = stochastic_bound(found.graph, below=marks.lowest_threshold)
+    proven = marks.solves(bound) is False
     barriers = (each for each in found.reasons if each.kind in ("free-loop", "cut-short"))
     why = (*reasons.insufficiency(found.graph, bound, proven), *barriers)
     found = replace(found, solved_share=0.0, episodes_needed=None, reasons=why)

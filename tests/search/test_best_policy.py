@@ -238,3 +238,7 @@ def test_the_reference_controllers(shared):
 
 def test_the_hallway_has_a_good_policy_without_memory(shared):
     assert sd.best_policy(str(shared / "pomdp" / "gym-hallway.original.pomdp")).value >= 0.1087
+
+
+def test_the_bound_stops_once_it_is_low_enough():
+    assert sd.stochastic_bound("tiger") < sd.stochastic_bound("tiger", below=0) < 0

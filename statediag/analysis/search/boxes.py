@@ -52,14 +52,16 @@ class Boxes:
         self._start = np.bincount(arrays.start_state, arrays.start_probability, size)
         self._member = np.equal.outer(np.arange(graph.percepts), arrays.percept).astype(float)
 
-    def bound(self) -> float:
-        """The highest bound among the boxes when the budget or the conflicts run out."""
+    def bound(self, below: float) -> float:
+        """The highest bound among the boxes once it is `below`, or budget or conflicts run out."""
         graph, arrival = self._graph, count()
         high = np.greater.outer(graph.choices, np.arange(self._reward.shape[1])).astype(float)
         top = self._solved(_Box(0 * high, high, np.zeros(graph.states), math.inf, None))
         boxes: list[tuple[float, int, _Box]] = []
         room = _MOST_STORED / (2 * high.size + graph.states + 100)
-        while top.conflict and not self._budget.exhausted and len(boxes) < room:
+        while top.conflict and top.bound >= below:
+            if self._budget.exhausted or len(boxes) >= room:
+                break
             for part in map(self._solved, self._parts(top, *top.conflict)):
                 heapq.heappush(boxes, (-part.bound, -next(arrival), part))
             top = heapq.heappop(boxes)[2]

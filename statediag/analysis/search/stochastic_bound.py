@@ -15,7 +15,6 @@ from statediag.analysis.search.recurrence import drawing_may_help
 from statediag.graph.build import state_graph
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import offsets
-from statediag.support.caching import remembered
 
 if TYPE_CHECKING:
     from statediag.memories.memory import Memory
@@ -27,6 +26,7 @@ def stochastic_bound(
     memory: str | Memory | None = None,
     *,
     time_limit: float | None = None,
+    below: float = -math.inf,
 ) -> float | None:
     """A task return that no policy over percepts beats, however it draws its actions.
 
@@ -37,27 +37,21 @@ def stochastic_bound(
     ----------
     task, memory, time_limit
         As for `best_policy`.
+    below
+        Stop as soon as the bound is under this.
 
     Examples
     --------
     >>> round(stochastic_bound("tmaze"), 9)
     -0.1
     """
-    graph = state_graph(task, memory)
-    return _bound_at_fixed_work(graph) if time_limit is None else _bound(graph, Budget(time_limit))
-
-
-@remembered
-def _bound_at_fixed_work(graph: StateGraph) -> float | None:
-    return _bound(graph, Budget(None))
-
-
-def _bound(graph: StateGraph, budget: Budget) -> float | None:
+    graph, budget = state_graph(task, memory), Budget(time_limit)
     bound = best_within(_told_apart(graph), budget).bound
     if bound is None:
         return None
-    if drawing_may_help(graph).any() and graph.states**2 * graph.choices.max() <= LARGEST_TABLE:
-        bound = min(bound, Boxes(graph, budget).bound())
+    small = graph.states**2 * graph.choices.max() <= LARGEST_TABLE
+    if bound >= below and small and drawing_may_help(graph).any():
+        bound = min(bound, Boxes(graph, budget).bound(below))
     bound = min(bound, recall_ceiling(graph))
     return bound if math.isfinite(bound) else None
 

@@ -108,7 +108,8 @@ def r_squared(experiment: str, law: str, keys: Keys = None) -> Number:
 
     def measure(lab: Lab) -> Estimate:
         fitted = scaling(lab, experiment, keys, relative=False)
-        return Estimate.exactly(math.nan if fitted is None else fitted.laws[law].r_squared)
+        fit = None if fitted is None else fitted.laws[law].r_squared
+        return Estimate.around(fit, 0)
 
     return measure
 

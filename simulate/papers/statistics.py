@@ -10,6 +10,8 @@ from simulate.papers.estimate import Estimate
 from simulate.papers.lab import Trial
 from simulate.runs.reporting import Z_95
 from simulate.tables import share_interval
+from statediag.support.arrays import Bools
+from statediag.support.errors import InputError
 
 Statistic = Callable[[Trial], Estimate]
 
@@ -37,6 +39,18 @@ def normalised(trial: Trial) -> Estimate:
     return lead(trial) - Estimate.exactly(-0.8)
 
 
+def buckets(trial: Trial, first: int, last: int) -> Bools:
+    """Which of a curve's buckets end after `first` and by `last`."""
+    time = trial.run.curves.time
+    inside: Bools = (first < time) & (time <= last)
+    if time[-1] < last or not inside.any():
+        raise InputError(
+            f"A life of {time[-1]:,} has no measure from {first:,} to {last:,}. Give episodes or "
+            "steps nearer to the paper's."
+        )
+    return inside
+
+
 def during(first: int, last: int, measure: str = "return") -> Statistic:
     """A measure's mean over the buckets that end after `first` and by `last`.
 
@@ -45,7 +59,7 @@ def during(first: int, last: int, measure: str = "return") -> Statistic:
 
     def statistic(trial: Trial) -> Estimate:
         curves = trial.run.curves
-        inside = (first < curves.time) & (curves.time <= last)
+        inside = buckets(trial, first, last)
         mean, error = curves.mean[measure][inside], curves.error[measure][inside]
         return Estimate.around(mean.mean(), error.mean())
 

@@ -53,6 +53,8 @@ def test_convergence_and_windows_on_a_known_curve(lab):
     found = converged(trial)
     assert (found.low, found.value, found.high) == (102, 202, 302)
     assert during(100, 300)(trial).value == pytest.approx(0.79)
+    with pytest.raises(sd.InputError, match="life of 1,000 has no measure"):
+        during(900, 1100)(trial)
     assert np.isnan(converged(trial._replace(optimal=0.85)).value)
 
 

@@ -43,7 +43,8 @@ def _grid(spacing: int) -> dict[str, Any]:
     thresholds = np.arange(-1500, 1501, spacing)
     colour, place = (-axis.ravel() for axis in np.meshgrid(thresholds, thresholds))
     accumulators = {"colour": colour.tolist(), "place": place.tolist()}
-    return {"agents": len(colour), "cases": [{"name": "grid", "accumulators": accumulators}]}
+    grid = {"agents": len(colour), "keep_curves": True, "accumulators": accumulators}
+    return {"cases": [{"name": "grid", **grid}]}
 
 
 _STATIC = [{"name": name, "attend": seen or ("none",)} for name, seen in ATTENDED.items()]
@@ -52,5 +53,5 @@ _DYNAMIC = [{"name": name, "accumulators": _starts(seen)} for name, seen in ATTE
 EXPERIMENTS = {
     "static-filters": Experiment({**SETTINGS, "cases": _STATIC}, {"agents": 10}),
     "dynamic-filters": Experiment({**SETTINGS, "cases": _DYNAMIC}, {"agents": 10}),
-    "thresholds": Experiment({**SETTINGS, "keep_curves": True, **_grid(50)}, _grid(500)),
+    "thresholds": Experiment({**SETTINGS, **_grid(50)}, _grid(500)),
 }

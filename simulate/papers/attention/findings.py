@@ -23,7 +23,7 @@ def _starting(**cases: tuple[int, int]) -> dict[str, object]:
     return {"cases": named, "agents": 100}
 
 
-FINDINGS = [
+FINDINGS: list[Finding] = [
     Finding(
         _UNDER_THE_FLOOR,
         "No agent can average under 2.5 moves from a uniform start on a ring of ten. Leaving out "

@@ -7,7 +7,7 @@ from simulate.papers.attention.experiments import ATTENDED, LATE
 from simulate.papers.estimate import Estimate
 from simulate.papers.lab import Lab, Trial
 from simulate.papers.measures import Number
-from simulate.papers.statistics import Statistic, during, proportion
+from simulate.papers.statistics import Statistic, buckets, during, proportion
 from statediag.support.arrays import Floats
 
 Span = tuple[int, int]
@@ -24,7 +24,7 @@ def moves(span: Span) -> Statistic:
 def own_moves(trial: Trial, span: Span) -> Floats:
     """Each agent's own mean moves per episode."""
     curves = trial.run.curves
-    inside = (span[0] < curves.time) & (curves.time <= span[1])
+    inside = buckets(trial, *span)
     counts: Floats = (curves.agents["steps"] - curves.agents[NO_MOVE])[:, inside].mean(axis=1)
     return counts
 
@@ -50,7 +50,7 @@ def least_attention(feature: str, span: Span) -> Statistic:
 
     def statistic(trial: Trial) -> Estimate:
         curves, measure = trial.run.curves, f"attends:{feature}"
-        inside = (span[0] < curves.time) & (curves.time <= span[1])
+        inside = buckets(trial, *span)
         bucket = np.where(inside, curves.mean[measure], np.inf).argmin()
         return Estimate.around(curves.mean[measure][bucket], curves.error[measure][bucket])
 

@@ -17,7 +17,8 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 P = ParamSpec("P")
 R = TypeVar("R")
 
-INTERPRETED_WORK = 150_000  # inner-loop turns: about the time that loading numba takes
+# In inner-loop turns: about the time that it takes to load one more kernel, and numba itself.
+INTERPRETED_WORK, _WORK_BEFORE_NUMBA = 150_000, 2_000_000
 
 _helpers: dict[Callable[..., Any], bool] = {}  # whether numba has been told of each
 _compiling = threading.Lock()
@@ -79,7 +80,8 @@ class Kernel(Generic[P, R]):
         self._work += work
         if self._compiled is not None:
             return self._compiled
-        return self.python if self._work <= INTERPRETED_WORK else self.compiled
+        patience = INTERPRETED_WORK if "numba" in sys.modules else _WORK_BEFORE_NUMBA
+        return self.python if self._work <= patience else self.compiled
 
     def _compile(self) -> Callable[P, R]:
         import numba

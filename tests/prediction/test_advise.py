@@ -63,3 +63,9 @@ def test_it_says_what_it_left_out():
 def test_bad_input_is_refused(options, words):
     with pytest.raises(sd.InputError, match=words):
         sd.advise("tmaze", **options)
+
+
+def test_a_task_that_never_ends_is_advised_a_discount():
+    table = {"hall": {"rest": sd.Outcome("hall"), "pace": sd.Outcome("hall", reward=-1)}}
+    task = sd.define_task(start="hall", observe=str, actions=table.__getitem__)
+    assert "--discount 0.95" in sd.advise(task).suggestions[0].command

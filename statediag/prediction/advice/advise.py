@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from statediag.analysis.observable import observable
 from statediag.graph.build import state_graph
 from statediag.learner import Learner
 from statediag.prediction.advice.search import Search
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _STEP_COST = 0.01  # of the reward scale, where a free loop needs one
+_DISCOUNT = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +151,11 @@ def advise(
     given: dict[str, Any] = {"discount": discount, "step_cost": step_cost}
     loaded = load_task(task, **given, observe_start=observe_start, max_states=max_states)
     forced: list[str] = []
-    if trap(state_graph(loaded), learner):
+    if not observable(loaded).ends:  # a step cost would only make the return diverge
+        given["discount"] = _DISCOUNT
+        loaded = loaded.adjusted(discount=_DISCOUNT)
+        forced = [f"discount by {_DISCOUNT}, since an episode may never end"]
+    elif trap(state_graph(loaded), learner):
         given["step_cost"] = cost = _STEP_COST * loaded.reward_scale
         loaded = loaded.adjusted(step_cost=cost)
         forced = [f"charge {number(cost)} a step, since a loop is free"]

@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statediag.graph import expand as kernel
-from statediag.graph.expand import ANSWERED, EXPANDED, LINKS, OUTCOMES, QUESTIONS, ROWS, STATES
+from statediag.graph.expand import (
+    ANSWERED,
+    EXPANDED,
+    FOLLOWED,
+    LINKS,
+    OUTCOMES,
+    QUESTIONS,
+    ROWS,
+    STATES,
+)
 from statediag.graph.graph import GraphArrays, StateGraph
 from statediag.graph.table import MemoryTable
 from statediag.support.arrays import examples, offsets, renumbered
@@ -39,7 +48,7 @@ _PRODUCT_COLUMNS: dict[int, dict[str, type]] = {
     LINKS: {"successor": np.int32},
 }
 _OFFSET_COLUMNS = ("first_successor", "first_outcome")  # one longer than what they index
-_TURNS_PER_OUTCOME = 4
+_TURNS_PER_OUTCOME = 3
 
 
 def _enlarged(array: NDArray[Any], size: int) -> NDArray[Any]:
@@ -54,7 +63,7 @@ class Enumeration:
     def __init__(self, table: MemoryTable) -> None:
         self.table, task = table, table.task
         self.name = f"{task.name} with {table.memory.name} memory"
-        self.counts = np.zeros(7, np.int64)
+        self.counts = np.zeros(8, np.int64)
         self.sizes = dict.fromkeys(_LIMITED, 0)
         nothing = np.zeros(0, np.int32)
         self.pairs = dict.fromkeys((STATES, QUESTIONS), kernel.Pairs(nothing, nothing, nothing))
@@ -111,13 +120,19 @@ class Enumeration:
         while counts[EXPANDED] < counts[STATES]:
             search = kernel.expand.sized(work)
             # Short spells let the interpreter give way to numba, and numba to Ctrl-C.
-            budget = INTERPRETED_WORK // 50 if search is kernel.expand.python else 20_000_000
+            spell = INTERPRETED_WORK // 50 if search is kernel.expand.python else 20_000_000
             questions, states = self.pairs[QUESTIONS], self.pairs[STATES]
-            links = int(counts[LINKS])
+            followed = int(counts[FOLLOWED])
             full = search(
-                table.task_table, table.answers, questions, states, self.product, counts, budget
+                table.task_table,
+                table.answers,
+                questions,
+                states,
+                self.product,
+                counts,
+                followed + spell,
             )
-            work = _TURNS_PER_OUTCOME * (int(counts[LINKS]) - links + 1)
+            work = _TURNS_PER_OUTCOME * (int(counts[FOLLOWED]) - followed + 1)
             if full != kernel.PAUSED:
                 self._resize(full, 2 * self.sizes[full])
             for question in range(counts[ANSWERED], counts[QUESTIONS]):

@@ -14,7 +14,7 @@ from statediag.support.kernels import BorrowingKernel, helper
 from statediag.tasks.task import END, NO_LABEL
 
 # Positions in `counts`. The kernel returns one of the first five when that store is full.
-STATES, QUESTIONS, ROWS, OUTCOMES, LINKS, EXPANDED, ANSWERED = range(7)
+STATES, QUESTIONS, ROWS, OUTCOMES, LINKS, EXPANDED, ANSWERED, FOLLOWED = range(8)
 PAUSED = -1
 
 _LAYOUTS_COMPARED = 8
@@ -162,15 +162,15 @@ def expand(
     states: Pairs,
     product: Product,
     counts: Ints,
-    budget: int,
+    pause_at: int,
 ) -> int:
-    """Expand states until done, past `budget` outcomes, or short of answers or of room."""
+    """Expand until done, `pause_at` outcomes are followed, or answers or room run out."""
     places, contents, state_slots = states
     asked_of, asked, question_slots = questions
     first_result, result_contents = answers.first_result, answers.result_contents
     link, probability, successor = product.link, product.probability, product.successor
     while counts[EXPANDED] < counts[STATES] and counts[ANSWERED] == counts[QUESTIONS]:
-        if budget <= 0:
+        if counts[FOLLOWED] >= pause_at:
             break
         state = counts[EXPANDED]
         place, held = places[state], contents[state]
@@ -253,7 +253,7 @@ def expand(
                         probability[at] += weight * answers.result_probability[kept]
             product.row_action[counts[ROWS] + choice] = answers.item_action[first_item + choice]
             product.first_outcome[counts[ROWS] + choice + 1] = outcomes
-        budget -= outcomes - counts[OUTCOMES]
+        counts[FOLLOWED] += outcomes - counts[OUTCOMES]
         if counts[ANSWERED] == counts[QUESTIONS]:
             _keep_rows(product, counts, state, rows)
             product.first_successor[state + 1] = counts[LINKS] = links

@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 # In inner-loop turns: about the time that it takes to load one more kernel, and numba itself.
 INTERPRETED_WORK, _WORK_BEFORE_NUMBA = 150_000, 2_000_000
+_LARGE_CALL = 100_000  # a job with one such call has many more to come
 
 _helpers: dict[Callable[..., Any], bool] = {}  # whether numba has been told of each
 _compiling = threading.Lock()
@@ -61,6 +62,7 @@ class Kernel(Generic[P, R]):
     """Decorator: a loop over arrays, available as `python`, `compiled` or `sized(work)`."""
 
     _counts_references = True
+    _work_of_all = 0.0
 
     def __init__(self, function: Callable[P, R]) -> None:
         self.python = function
@@ -80,8 +82,11 @@ class Kernel(Generic[P, R]):
         self._work += work
         if self._compiled is not None:
             return self._compiled
-        patience = INTERPRETED_WORK if "numba" in sys.modules else _WORK_BEFORE_NUMBA
-        return self.python if self._work <= patience else self.compiled
+        if "numba" in sys.modules:
+            return self.python if self._work <= INTERPRETED_WORK else self.compiled
+        Kernel._work_of_all += work
+        small = work <= _LARGE_CALL and Kernel._work_of_all <= _WORK_BEFORE_NUMBA
+        return self.python if small else self.compiled
 
     def _compile(self) -> Callable[P, R]:
         import numba

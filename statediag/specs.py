@@ -103,7 +103,9 @@ def load_memory(memory: str | Memory | None) -> Memory:
         return memory
     if not isinstance(memory, str | None):
         raise InputError(f"{memory!r} is not a memory. Give a name such as 'gated', or a Memory.")
-    first, *others = (_memory_named(part.strip()) for part in _sides(memory or "none"))
+    first, *others = (
+        _memory_named(part.strip()) for part in _sides("none" if memory is None else memory)
+    )
     if not others:
         return first
     from statediag.memories.beside import beside

@@ -81,6 +81,7 @@ def state_graph(
     with limited_to(max_states):
         task = load_task(task)
         memory = load_memory(memory)
+        _check_fit(task, memory)
         if memory.for_features:
             memory = memory.for_features(max(len(shown.features) for shown in task.observations))
         rules = named_restrictions(
@@ -105,6 +106,18 @@ def _memory_cost(task: Task, composed: bool, given: float | None) -> float:
         return 0.0
     costs = -task.reward[(task.next_state != END) & (task.reward < 0)]
     return float(costs.min()) if len(costs) else 0.01 * task.reward_scale
+
+
+def _check_fit(task: Task, memory: Memory) -> None:
+    for action in memory.task_actions:
+        if action not in task.action_names:
+            raise unknown("task action", action, task.action_names, memory.name)
+    if memory.cues:
+        features = (f"{k}={v}" for shown in task.observations for k, v in shown.features.items())
+        known = dict.fromkeys([*task.observations, *task.action_names, *features])
+        for cue in memory.cues:
+            if cue not in known:
+                raise unknown("cue", cue, known, memory.name)
 
 
 def _check_names(table: MemoryTable) -> None:

@@ -46,6 +46,8 @@ def beside(first: Memory, second: Memory) -> Memory:
         visible=visible if first.visible or second.visible else None,
         describe=lambda pair: f"{first.describe(pair[0])}; {second.describe(pair[1])}",
         reads_observations=first.reads_observations or second.reads_observations,
+        task_actions=first.task_actions + second.task_actions,
+        cues=first.cues + second.cues,
         for_features=for_features if first.for_features or second.for_features else None,
     )
 

@@ -92,4 +92,5 @@ def episodic(*, capacity: Count = 2, cues: Text = "") -> Memory:
         update=update,
         visible=lambda store: store.retrieved,
         describe=_describe,
+        cues=tuple(named),
     )

@@ -121,5 +121,6 @@ def action_bit(*, on: Text, off: Text | None = None, toggle: bool = False) -> Me
         initial={0: 0.5, 1: 0.5},
         actions=(lambda held, _: {"toggle": 1 - held}) if toggle else None,
         update=lambda held, _, action, *__: written.get(action, held),
+        task_actions=(on,) if off is None else (on, off),
         reads_observations=False,
     )

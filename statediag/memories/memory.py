@@ -45,6 +45,9 @@ class Memory:
         What reports call the memory, and its contents (whole or visible).
     reads_observations
         False promises that `actions` and `update` ignore observations, which is faster.
+    task_actions, cues
+        Names that the memory relies on, so that a task which lacks one is an error and not a
+        memory that never works. A cue is an action, an observation or a `feature=value`.
     for_features
         For a memory with a slot per feature: from the most features in any observation to the
         memory of that size.
@@ -62,6 +65,8 @@ class Memory:
     name: str = "memory"
     describe: Callable[[Any], str] = describe_contents
     reads_observations: bool = True
+    task_actions: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
     for_features: Callable[[int], Memory] | None = None
 
     def __repr__(self) -> str:

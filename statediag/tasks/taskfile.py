@@ -134,7 +134,9 @@ def _validated(data: Any, source: str) -> _File:
         raise InputError(f"{_place(source, data, where[:-1])}: {where[-1]!r} is missing. Add it.")
     wanted = _WANTED.get(kind) or problem["msg"].removeprefix("Input should be ")
     if kind.endswith("too_short"):
-        wanted = "something that is not empty"
+        raise InputError(
+            f"{_place(source, data, where)}: it is blank. Give something that is not empty."
+        )
     raise InputError(
         f"{_place(source, data, where)}: found {reprlib.repr(problem['input'])}. Give {wanted}."
     )

@@ -16,10 +16,11 @@ class _Watcher(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: object) -> None:
         if not self._announced and sys.stderr is not None and sys.stderr.isatty():
-            print("Compiling, which only a first use needs...", file=sys.stderr)
+            self._announced = True
+            print("Compiling for this machine. Later runs start sooner.", file=sys.stderr)
         if not self._depth:
             self._begun = time.monotonic()
-        self._depth, self._announced = self._depth + 1, True
+        self._depth += 1
 
     def on_end(self, ended: object) -> None:
         self._depth -= 1

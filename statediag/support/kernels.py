@@ -4,7 +4,6 @@ Loading numba takes longer than a small job does, and compiling takes far longer
 serves both ways. Kernels and their helpers see only arrays, scalars and named tuples of those.
 """
 
-import functools
 import hashlib
 import sys
 import threading
@@ -37,25 +36,6 @@ def _helpers_of(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
         if isinstance(called, FunctionType) and called in _helpers and called is not function:
             yield called
             yield from _helpers_of(called)
-
-
-@functools.cache
-def _announce_compiling() -> None:
-    """Have numba tell a person at a terminal, once, why nothing happens for some seconds."""
-    from numba.core import event
-
-    class Notice(event.Listener):  # type: ignore[misc]
-        given = False
-
-        def on_start(self, _: object) -> None:
-            if not self.given and sys.stderr and sys.stderr.isatty():
-                self.given = True
-                print("Compiling for this machine. Later runs start sooner.", file=sys.stderr)
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Notice())
 
 
 class Kernel(Generic[P, R]):
@@ -94,7 +74,6 @@ class Kernel(Generic[P, R]):
 
         import statediag.support.compiling  # noqa: F401 (it registers itself with numba)
 
-        _announce_compiling()
         helpers = set(_helpers_of(self.python))
         for function in helpers:
             if not _helpers[function]:

@@ -63,7 +63,7 @@ def simulate(
     """
     run = train(
         state_graph(task, memory),
-        Learner() if learner is None else learner,
+        learner,
         agents=agents,
         seed=seed,
         threads=threads,

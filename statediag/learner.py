@@ -184,3 +184,10 @@ def _step_limit(task: Task) -> int:
         last, depth = int(farthest[last]), depth + 1
     horizon = math.log(1e-4) / math.log(task.discount) if task.discount < 1 else 0
     return min(max(1000, 10 * depth, math.ceil(horizon)), _LARGEST_COUNT)
+
+
+def checked_learner(learner: Learner | None) -> Learner:
+    """The learner given, or the default one."""
+    if not isinstance(learner, Learner | None):
+        raise InputError(f"The learner is {learner!r}. Give one such as Learner(trace=0.9).")
+    return learner or Learner()

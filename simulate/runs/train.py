@@ -15,7 +15,7 @@ from simulate.runs.run import Run
 from simulate.runs.schedule import schedule
 from simulate.runs.workers import available_threads
 from statediag.graph.graph import StateGraph
-from statediag.learner import Learner
+from statediag.learner import Learner, checked_learner
 from statediag.support.arrays import Bools
 from statediag.support.errors import InputError
 from statediag.traps import trap
@@ -29,7 +29,7 @@ _RUNAWAY = 1e6  # times the largest value that any return or initial value could
 
 def train(
     graph: StateGraph,
-    learner: Learner,
+    learner: Learner | None,
     *,
     agents: int,
     seed: int = 0,
@@ -46,9 +46,7 @@ def train(
     _require_whole("seed", seed, 0, 2**128)
     _require_whole("threads", threads, 1, _MOST_THREADS)
     _require_whole("sample", sample, 0, _MOST_SAMPLED)
-    if not isinstance(learner, Learner):
-        raise InputError(f"The learner is {learner!r}. Give one such as Learner(trace=0.9).")
-    learner = learner.resolved(graph)
+    learner = checked_learner(learner).resolved(graph)
     if loop := trap(graph, learner):
         raise InputError(f"{graph.title}: {loop}")
     initial = initial_accumulators(graph, accumulators or {}, agents)

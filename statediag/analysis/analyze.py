@@ -188,7 +188,7 @@ def suffices(best: BestPolicy, measure: Yardstick, time_limit: float) -> bool | 
     graph = best.graph
     if measure.solves(best.task_return):
         return True
-    if graph.memory_cost == 0 or not graph.arrays.row_writes.any():
+    if graph.memory_is_free:
         # Return and task return are then one, so the search's bound is all that can be known.
         return False if measure.solves(best.bound) is False else None
     return sufficient(graph, time_limit=time_limit, best=best)

@@ -11,7 +11,7 @@ from statediag.analysis.search.best import BestPolicy, best_policy
 from statediag.analysis.search.stochastic import best_stochastic
 from statediag.analysis.search.stochastic_bound import stochastic_bound
 from statediag.analysis.witness import History, look_alike_histories
-from statediag.analysis.yardstick import Yardstick, yardstick
+from statediag.analysis.yardstick import Yardstick, meets, yardstick
 from statediag.graph.build import TaskLike, state_graph
 from statediag.graph.graph import StateGraph
 from statediag.memories.bit import bit
@@ -186,7 +186,7 @@ def _capped(bound: float | None, value: float | None, measure: Yardstick) -> flo
     if bound is None or measure.recall_bound is None or bound == value:
         return bound
     bound = min(bound, measure.recall_bound)
-    return value if value is not None and measure.ties(value, bound) else bound
+    return value if value is not None and meets(measure.task, value, bound) else bound
 
 
 def _controller(best: BestPolicy, nodes: int, measure: Yardstick, smaller: Level | None) -> Level:

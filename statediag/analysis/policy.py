@@ -13,7 +13,7 @@ import numpy as np
 
 from statediag.analysis.chain import Options, reach
 from statediag.graph.graph import GraphArrays, StateGraph
-from statediag.support.arrays import Floats, Ints, offsets, owners, ranges
+from statediag.support.arrays import Floats, Ints, distinct, offsets, owners, ranges
 from statediag.support.chance import SUM_TOLERANCE
 from statediag.support.errors import InputError
 from statediag.support.kernels import Kernel
@@ -78,8 +78,7 @@ class AnyPolicy(Result):
     @cached_property
     def reached_percepts(self) -> Ints:
         """The percepts that the policy can meet, in the order it meets them."""
-        met = self.graph.arrays.percept[self.reached_states]
-        return met[np.sort(np.unique(met, return_index=True)[1])]
+        return distinct(self.graph.arrays.percept[self.reached_states])
 
     def choices_at(self, percept: int) -> dict[int, float]:
         """The choices that the policy makes at a percept, with their probabilities."""

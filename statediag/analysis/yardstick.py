@@ -42,10 +42,6 @@ class Yardstick:
         lead = 0.0 if self.random_return is None else target - self.random_return
         return target - SLACK * (lead if lead > rounding else scale) - rounding
 
-    def ties(self, value: float, bound: float) -> bool:
-        """Whether a value has met its upper bound, to within rounding."""
-        return value >= bound - TIE * max(abs(bound), self.task.reward_scale)
-
     def narrowed(self, time_limit: float) -> "Yardstick":
         """The yardstick after up to `time_limit` more seconds on perfect recall."""
         if self.recall.exact:
@@ -94,9 +90,14 @@ def yardstick(task: Task) -> Yardstick:
     return Yardstick(task, value, random_return, recall(task, None))
 
 
+def meets(task: Task, value: float, bound: float) -> bool:
+    """Whether a value has met its upper bound, to within rounding."""
+    return value >= bound - TIE * max(abs(bound), task.reward_scale)
+
+
 def verdict(task: Task, task_return: float) -> bool | None:
     """`yardstick(task).solves`, skipping the beliefs when full observation does no better."""
     best = observable(task).value
-    if best is not None and task_return >= best - TIE * max(abs(best), task.reward_scale):
+    if best is not None and meets(task, task_return, best):
         return True
     return yardstick(task).solves(task_return)

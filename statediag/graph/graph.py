@@ -146,6 +146,11 @@ class StateGraph(Result):
         return len(self.visible_names) > 1
 
     @property
+    def memory_is_free(self) -> bool:
+        """Whether no action pays for memory, so that return and task return are one."""
+        return self.memory_cost == 0 or not self.arrays.row_writes.any()
+
+    @property
     def title(self) -> str:
         """The task, memory and restrictions in a phrase."""
         memory = "no memory" if self.memory_name == "none" else f"{self.memory_name} memory"

@@ -12,14 +12,13 @@ from statediag.analysis.unaliased import unaliased
 from statediag.analysis.yardstick import yardstick
 from statediag.graph.build import MemoryLike, TaskLike, state_graph
 from statediag.graph.graph import StateGraph
-from statediag.learner import Learner
+from statediag.learner import Learner, checked_learner
 from statediag.prediction import reasons
 from statediag.prediction.calibration import departures, episodes_of_agents, share_of_agents
 from statediag.prediction.courses import Courses, courses, is_greedy
 from statediag.prediction.guarantee import unmet_condition
 from statediag.prediction.prediction import INTRACTABLE, TRACTABLE, Prediction, Verdict
 from statediag.support.arrays import Bools
-from statediag.support.errors import InputError
 
 # Shares of the life by which the values must come to rest: for a guarantee, and for any trust.
 _AMPLE, _IN_TIME = 0.65, 0.9
@@ -58,13 +57,6 @@ def predict(
     else:
         found = _estimated(graph, learner)
     return _insufficient(found) if is_insufficient(graph) else found
-
-
-def checked_learner(learner: Learner | None) -> Learner:
-    """The learner given, or the default one."""
-    if not isinstance(learner, Learner | None):
-        raise InputError(f"The learner is {learner!r}. Give one such as Learner(trace=0.9).")
-    return learner or Learner()
 
 
 def is_insufficient(graph: StateGraph) -> bool:

@@ -89,3 +89,9 @@ def pooled(owner: Ints, hashes: Hashes, count: int) -> Hashes:
     totals = np.zeros(count, np.uint64)
     np.add.at(totals, owner, hashes)
     return totals
+
+
+def distinct(*parts: Ints) -> Ints:
+    """The values in some arrays, each where it first occurs."""
+    values = np.concatenate(parts)
+    return values[np.sort(np.unique(values, return_index=True)[1])]

@@ -147,8 +147,7 @@ def sufficient(
     if best is not None and best.graph is graph:
         if best.task_return is not None and verdict(graph.task, best.task_return):
             return True
-        free = graph.memory_cost == 0 or not graph.arrays.row_writes.any()
-        if best.complete and (free or best.policy is None):
+        if best.complete and (graph.memory_is_free or best.policy is None):
             return yardstick(graph.task).solves(best.task_return)
     if unaliased(graph).solves:
         return True

@@ -6,13 +6,12 @@ import numpy as np
 
 from statediag.analysis.chain import EXISTS, Options
 from statediag.analysis.evaluate import solved_chain
+from statediag.analysis.mdp import TIE
 from statediag.analysis.policy import NO_CHOICE, Policy
 from statediag.analysis.search.budget import Budget
 from statediag.analysis.unaliased import unaliased
 from statediag.graph.graph import StateGraph
 from statediag.support.arrays import Ints
-
-_TIE = 1e-9
 
 
 class Incumbent:
@@ -45,7 +44,7 @@ class Incumbent:
     def tie(self, value: float) -> float:
         """How far from `value` another may lie and still count as equal."""
         size = abs(value) if math.isfinite(value) else 0.0
-        return _TIE * (size + self.graph.task.reward_scale / 100)
+        return TIE * (size + self.graph.task.reward_scale / 100)
 
     def could_be_beaten(self, bound: float) -> bool:
         """Whether policies with this upper bound are worth a look."""

@@ -13,8 +13,8 @@ from statediag.drawing.explorer.layers import interfering_pairs, layer_contents,
 from statediag.drawing.explorer.scenes import key_of, painted, scenes_of
 from statediag.drawing.explorer.training import RunDiagram, training_contents
 from statediag.drawing.view import View
-from statediag.drawing.viewing.walks import distinct
 from statediag.drawing.wording import printable
+from statediag.support.arrays import distinct
 from statediag.support.caching import remembered
 
 

@@ -14,10 +14,10 @@ from statediag.analysis.aliasing import GRADES, aliasing
 from statediag.analysis.observable import observable
 from statediag.drawing.overlay import Overlay
 from statediag.drawing.viewing.subject import Subject
-from statediag.drawing.viewing.walks import distinct, successors
+from statediag.drawing.viewing.walks import successors
 from statediag.drawing.wording import printable
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Floats, Ints, offsets, ranges
+from statediag.support.arrays import Floats, Ints, distinct, offsets, ranges
 from statediag.tasks.task import END
 
 MOST_STATES, MOST_TRANSITIONS = 20_000, 250_000

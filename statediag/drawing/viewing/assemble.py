@@ -110,7 +110,7 @@ def _costs(subject: Subject, edges: Sequence[Edge]) -> str:
     if subject.usual_reward:
         exceptions = any(phrase.reward for edge in edges for phrase in edge.phrases)
         facts.append(f"{signed(subject.usual_reward)} a step" + " unless shown" * exceptions)
-    if graph.memory_cost and graph.arrays.row_writes.any():
+    if not graph.memory_is_free:
         facts.append(f"{signed(-graph.memory_cost)} a memory action")
     rewards = [f"Reward {', '.join(facts)}."] * bool(facts)
     discount = [f"Discount {amount(graph.task.discount)}."] * (graph.task.discount < 1)

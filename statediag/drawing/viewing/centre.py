@@ -5,9 +5,8 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from statediag.drawing.viewing.walks import distinct
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Ints
+from statediag.support.arrays import Ints, distinct
 from statediag.support.errors import InputError, unknown
 
 Place = str | SupportsIndex

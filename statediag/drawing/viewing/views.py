@@ -11,13 +11,12 @@ from statediag.drawing.viewing.subject import Selection, Subject, first_seen
 from statediag.drawing.viewing.walks import (
     by_start,
     count_lines,
-    distinct,
     look_alikes,
     neighbourhood,
     successors,
     trajectories,
 )
-from statediag.support.arrays import Ints
+from statediag.support.arrays import Ints, distinct
 from statediag.support.errors import InputError
 from statediag.support.results import counted
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from statediag.drawing.viewing.subject import Selection, Subject, first_seen
 from statediag.graph.graph import StateGraph
-from statediag.support.arrays import Bools, Ints, ranges
+from statediag.support.arrays import Bools, Ints, distinct, ranges
 from statediag.support.kernels import Kernel
 from statediag.tasks.task import END
 
@@ -75,12 +75,6 @@ def predecessors(graph: StateGraph, states: Ints) -> Ints:
 def look_alikes(graph: StateGraph, states: Ints) -> Ints:
     """The states that share a percept with any of `states`."""
     return np.flatnonzero(np.isin(graph.arrays.percept, graph.arrays.percept[states]))
-
-
-def distinct(*parts: Ints) -> Ints:
-    """The states in some arrays, each where it first occurs."""
-    states = np.concatenate(parts)
-    return states[np.sort(np.unique(states, return_index=True)[1])]
 
 
 def neighbourhood(graph: StateGraph, centre: Ints, radius: int, enough: int) -> Ints:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from statediag.analysis.observable import observable
 from statediag.graph.build import state_graph
-from statediag.learner import Learner
+from statediag.learner import Learner, checked_learner
 from statediag.prediction.advice.search import Search
 from statediag.prediction.advice.setups import Setup, command_line
-from statediag.prediction.predict import checked_learner
 from statediag.prediction.prediction import Prediction
 from statediag.specs import load_memory, load_task
 from statediag.support.clock import Clock
